@@ -41,13 +41,13 @@ def which_are_coins(rgb: NDArray[np.uint8], found: list[Found]) -> list[int]:
     round object that lies alone is therefore never one.
     """
     faces = _faces(rgb, found)
-    minted = [i for i, face in faces.items() if found[i].flaw is None and _looks_minted(face)]
-    others = [face for i, face in faces.items() if i not in minted]
-    if not others or len(minted) > MAX_COINS * 3:
+    discs = [i for i, face in faces.items() if found[i].flaw is None and _is_disc(face)]
+    others = [face for i, face in faces.items() if i not in discs]
+    if not others or len(discs) > MAX_COINS * 3:
         return []
     coins = []
-    for i in minted:
-        twins = sum(_same_size(faces[i], faces[j]) for j in minted)
+    for i in discs:
+        twins = sum(_same_size(faces[i], faces[j]) for j in discs)
         if twins <= min(MAX_COINS, len(others)) and _stands_out(faces[i], others):
             coins.append(i)
     return coins
@@ -76,7 +76,7 @@ def find_coin(rgb: NDArray[np.uint8], found: list[Found]) -> tuple[Found, float]
         return None
     # The roundest of many like seeds would give a wrong scale, which is worse than none.
     peers = sum(_resembles(faces[best], other) for j, other in faces.items() if j != best)
-    if peers and found[best].kind != "coin" and not _looks_minted(faces[best]):
+    if peers and found[best].kind != "coin" and not _is_disc(faces[best]):
         return None
     return found[best], faces[best].diameter
 
@@ -108,9 +108,8 @@ def _face(rgb: NDArray[np.uint8], thing: Found) -> Face:
     return Face(diameter, breadth / length, wobble, relief, color)
 
 
-def _looks_minted(face: Face) -> bool:
-    is_disc = face.roundness > ROUND and face.wobble < TRUE_RIM and face.diameter > MIN_DIAMETER
-    return is_disc and face.relief > MIN_RELIEF
+def _is_disc(face: Face) -> bool:
+    return face.roundness > ROUND and face.wobble < TRUE_RIM and face.diameter > MIN_DIAMETER
 
 
 def _same_size(a: Face, b: Face) -> bool:
@@ -123,7 +122,9 @@ def _resembles(a: Face, b: Face) -> bool:
 
 
 def _stands_out(face: Face, others: list[Face]) -> bool:
-    if face.diameter < 0.6 * np.median([other.diameter for other in others]):
+    size = face.diameter / np.median([other.diameter for other in others])
+    # Glare can wipe out the relief, but then the size must speak for it.
+    if size < (0.6 if face.relief > MIN_RELIEF else 1.4):
         return False
     round_peers = sum(_same_size(face, other) and other.roundness > 0.88 for other in others)
     return round_peers <= len(others) / 3 and not any(_resembles(face, other) for other in others)

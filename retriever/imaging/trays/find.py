@@ -1,6 +1,6 @@
 """From a photo to its objects: find the ground, lift the objects off it, split and name them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,27 +10,19 @@ from .coin import which_are_coins
 from .foreground import MIN_AREA, Contrast, find_foreground, measure_contrast
 from .found import Found
 from .ground import estimate_ground
-from .masks import Mask, axes, blur, filled, outline, ovalness, regions, solidity
-from .split import draw, split
+from .masks import Mask, Points, blur, depth, draw, filled, outline, ovalness, regions, solidity
+from .split import split_at_necks, split_at_seams
 
 # The longer side at which objects are found. The pixel distances in this package assume it.
 WORKING_SIDE = 1000
 MIN_SIDE = 16
-MIN_SHARPNESS = 0.045
-SPECK_SHARE = 0.08
+MIN_STEP = 0.12
+FAINT_SHARE = 0.35
+SPECK_SHARE = 0.12
 RULER_SLENDERNESS = 3.5
 RULER_SPAN = 0.25
 CLUMP_SIZE = 1.6
 CLUMP_SOLIDITY = 0.9
-
-
-@dataclass(frozen=True)
-class Part:
-    """A candidate object at the working size. `touching` says it was split from others."""
-
-    found: Found
-    area: int
-    touching: bool
 
 
 def find_objects(rgb: NDArray[np.uint8]) -> list[Found]:
@@ -51,8 +43,8 @@ def find_objects(rgb: NDArray[np.uint8]) -> list[Found]:
     if ground is None:
         return []
     contrast = measure_contrast(small, ground)
-    parts = _without_specks(_parts(find_foreground(small, ground, contrast), contrast))
-    found = _mark_clumps(parts)
+    found = _separate(find_foreground(small, ground, contrast), contrast)
+    found = _mark_clumps(found)
     coins = which_are_coins(small, found)
     found = [replace(one, kind="coin") if i in coins else one for i, one in enumerate(found)]
     if scale < 1:
@@ -60,27 +52,88 @@ def find_objects(rgb: NDArray[np.uint8]) -> list[Found]:
     return _reading_order(found)
 
 
-def _parts(foreground: Mask, contrast: Contrast) -> list[Part]:
-    height, width = foreground.shape
-    sharpest = np.asarray(cv2.dilate(contrast.edge, np.ones((3, 3), np.uint8)))
-    parts = []
-    for window, region in regions(foreground, MIN_AREA, margin=4):
-        pieces = split(region, contrast.light[window])
-        for points in pieces:
-            x, y, w, h = cv2.boundingRect(points)
-            x, y, mask = x + window[1].start, y + window[0].start, filled(draw(points))
-            xs, ys = (outline(mask) + np.array([x, y])).T
-            on_edge = (xs == 0) | (ys == 0) | (xs == width - 1) | (ys == height - 1)
-            thing = Found((x, y, w, h), mask, flaw="cut" if on_edge.any() else None)
-            if _is_ruler(mask, max(height, width)):
-                thing = replace(thing, kind="ruler")
-            elif on_edge.all() or np.median(sharpest[ys, xs][~on_edge]) < MIN_SHARPNESS:
-                continue
-            elif on_edge.sum() > 0.3 * max(height, width) and on_edge.mean() > 0.4:
-                # The table beyond the sheet, or the tray's wall.
-                continue
-            parts.append(Part(thing, int(np.count_nonzero(mask)), len(pieces) > 1))
-    return parts
+def _separate(foreground: Mask, contrast: Contrast) -> list[Found]:
+    frame = foreground.shape
+    clusters = [
+        _place(region, (window[1].start, window[0].start), frame)
+        for window, region in regions(foreground, MIN_AREA)
+    ]
+
+    def parts(thing: Found, groups: list[Points]) -> list[Found]:
+        corners = [(group.min(axis=0) + thing.box[:2]).tolist() for group in groups]
+        return [_place(draw(group), at, frame) for group, at in zip(groups, corners, strict=True)]
+
+    pieces = []
+    for thing in _without_stains(clusters, contrast):
+        pieces += [thing] if thing.kind == "ruler" else parts(thing, split_at_necks(thing.mask))
+    pieces = _without_specks([thing for thing in pieces if not _is_surround(thing, frame)])
+    seed_area = _seed_area(pieces)
+    found = []
+    for thing in pieces:
+        x, y, width, height = thing.box
+        light = contrast.light[y : y + height, x : x + width]
+        is_ruler = thing.kind == "ruler"
+        found += [thing] if is_ruler else parts(thing, split_at_seams(thing.mask, light, seed_area))
+    return [replace(thing, mask=filled(thing.mask)) for thing in found]
+
+
+def _place(mask: Mask, corner: tuple[int, int], frame: tuple[int, ...]) -> Found:
+    (x, y), (height, width) = corner, mask.shape
+    is_cut = x == 0 or y == 0 or x + width == frame[1] or y + height == frame[0]
+    is_ruler = _is_ruler(mask, max(frame))
+    box = (x, y, width, height)
+    return Found(box, mask, "ruler" if is_ruler else "object", "cut" if is_cut else None)
+
+
+def _rim(thing: Found, frame: tuple[int, ...]) -> tuple[Points, Mask]:
+    """The outline's x, y in the photo, and which of them lie on the photo's edge."""
+    points = outline(thing.mask) + np.array(thing.box[:2], np.int32)
+    return points, np.asarray(((points == 0) | (points == np.array(frame[::-1]) - 1)).any(axis=1))
+
+
+def _is_surround(thing: Found, frame: tuple[int, ...]) -> bool:
+    """Whether this is the table beyond the sheet, or the tray's wall."""
+    _, on_edge = _rim(thing, frame)
+    return thing.kind != "ruler" and bool(on_edge.sum() > 0.3 * max(frame) and on_edge.mean() > 0.4)
+
+
+def _without_stains(clusters: list[Found], contrast: Contrast) -> list[Found]:
+    """Drop what fades into the ground: patches of shade, glare and colour noise."""
+    steps = [_step_at_outline(cluster, contrast) for cluster in clusters]
+    if not steps:
+        return []
+    usual = np.average(steps, weights=[_area(cluster) for cluster in clusters])
+    kept = []
+    for cluster, step in zip(clusters, steps, strict=True):
+        # A faint thing beside bold ones is believed only if it has the shape of a seed.
+        shapely = cluster.flaw is None and ovalness(cluster.mask) > 0.96
+        if step > MIN_STEP and (shapely or step > FAINT_SHARE * usual):
+            kept.append(cluster)
+    return kept
+
+
+def _step_at_outline(thing: Found, contrast: Contrast) -> float:
+    """The median change in lightness and hue across the outline."""
+    frame = contrast.light.shape
+    points, on_edge = _rim(thing, frame)
+    points = points[~on_edge]
+    if not len(points):
+        return 0.0
+    reach = int(np.clip(_area(thing) ** 0.5 / 30, 2, 5))
+    around = reach * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
+    xs, ys = np.clip(points[:, None] + around, 0, np.array(frame[::-1]) - 1).T
+    step = np.ptp(contrast.light[ys, xs], axis=0) + 2 * np.ptp(contrast.tint[ys, xs], axis=0)
+    return float(np.median(step))
+
+
+def _area(thing: Found) -> int:
+    return int(np.count_nonzero(thing.mask))
+
+
+def _seed_area(clusters: list[Found]) -> float | None:
+    """The usual area of the oval objects. Fewer than three could be mostly coin."""
+    areas = [_area(one) for one in clusters if one.flaw is None and ovalness(one.mask) > 0.97]
+    return float(np.median(areas)) if len(areas) >= 3 else None
 
 
 def _is_ruler(mask: Mask, frame_side: int) -> bool:
@@ -93,29 +146,29 @@ def _is_ruler(mask: Mask, frame_side: int) -> bool:
     return is_long and cv2.contourArea(points) > 0.85 * length * breadth
 
 
-def _without_specks(parts: list[Part]) -> list[Part]:
-    areas = np.sort([part.area for part in parts if part.found.kind != "ruler"])
-    if not areas.size:
-        return parts
-    # Weighting by diameter lets neither much dust nor one large coin set the typical size.
-    weights = np.sqrt(areas)
-    if len(areas) > 1:
+def _without_specks(found: list[Found]) -> list[Found]:
+    if not found:
+        return []
+    # Thickness, unlike area, is about the same for one seed and for a chain of them.
+    thickness = np.array([depth(thing.mask).max() for thing in found])
+    ranked = np.sort(thickness)
+    # Weighted so that neither much dust nor one large coin sets the usual size.
+    weights = ranked.copy()
+    if len(ranked) > 1:
         weights[-1] = min(weights[-1], 2 * weights[-2])
-    typical = areas[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
-    return [part for part in parts if part.area >= SPECK_SHARE * typical]
+    usual = ranked[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
+    return [thing for thing in found if _area(thing) >= SPECK_SHARE * np.pi * usual**2]
 
 
-def _mark_clumps(parts: list[Part]) -> list[Found]:
-    areas = [part.area for part in parts if part.found.kind != "ruler"]
-    typical = float(np.median(areas)) if areas else 0.0
-    found = []
-    for part in parts:
-        thing = part.found
-        if thing.kind == "object" and thing.flaw is None and part.area > CLUMP_SIZE * typical:
-            if solidity(thing.mask) < CLUMP_SOLIDITY:
-                thing = replace(thing, flaw="clump")
-        found.append(thing)
-    return found
+def _mark_clumps(found: list[Found]) -> list[Found]:
+    areas = [_area(thing) for thing in found if thing.kind != "ruler"]
+    usual = float(np.median(areas)) if areas else 0.0
+
+    def is_clump(thing: Found) -> bool:
+        is_large = thing.kind == "object" and _area(thing) > CLUMP_SIZE * usual
+        return is_large and thing.flaw is None and solidity(thing.mask) < CLUMP_SOLIDITY
+
+    return [replace(thing, flaw="clump") if is_clump(thing) else thing for thing in found]
 
 
 def _enlarge(thing: Found, small: tuple[int, ...], full: tuple[int, int]) -> Found:

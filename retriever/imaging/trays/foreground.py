@@ -19,6 +19,7 @@ MIN_EDGE = 0.05
 NOISE_MARGIN = 4.5
 DEEPEST_SHADOW = -0.75
 MIN_AREA = 20
+COLORED = 1.8
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,10 @@ def _close_holes(region: Mask, contrast: Contrast, evidence: Floats) -> Mask:
     if solidity(whole) > 0.93:
         return whole
     thickness = float(depth(region).max())
+    plain_limit = max(0.65, 0.35 * float(np.median(evidence[region])))
     body = whole.copy()
     for window, hole in regions(whole & ~region):
-        plain = evidence[window][hole].mean() < 0.65
+        plain = evidence[window][hole].mean() < plain_limit
         lit = abs(contrast.light[window][hole].mean()) < 0.12
         if plain and (lit or depth(hole).max() < thickness):
             body[window] &= ~hole
@@ -94,9 +96,9 @@ def _close_holes(region: Mask, contrast: Contrast, evidence: Floats) -> Mask:
 
 def _trace(rgb: NDArray[np.uint8], body: Mask, contrast: Contrast, evidence: Floats) -> Mask:
     """Pull a generous outline in to the strongest edge."""
-    nearby = cv2.dilate(evidence, disc(3))
-    sure = (evidence > np.maximum(1, 0.5 * nearby)) | (
-        (contrast.light < DEEPEST_SHADOW * 0.8) & (nearby < 4)
+    nearby = cv2.dilate(evidence, np.ones((11, 11), np.uint8))
+    sure = (evidence > np.maximum(1, 0.4 * nearby)) | (
+        (contrast.light < DEEPEST_SHADOW * 0.8) & (nearby < COLORED)
     )
     inside = (shrink(body, 1) & sure) | shrink(body, 7)
     inside = grow(shrink(inside, 1), 1) & shrink(body, 2)

@@ -78,7 +78,10 @@ def _calm_region(logs: Floats) -> Mask:
     alike = (np.ptp(shift, axis=1) < 0.08) & (np.abs(shift).max(axis=1) < 0.3) & (on_rim > 0)
     alike[claim.argmax()] = True
     alike[0] = False
-    return np.asarray(alike[labels])
+    calm = alike[labels]
+    # A blurred outline lets the region leak into its object, which the hue then gives away.
+    red, green, blue = np.moveaxis(logs - np.median(logs[calm], axis=0), 2, 0)
+    return np.asarray(calm & (np.maximum(np.abs(red - green), np.abs(red - blue)) < 0.15))
 
 
 def _fit_surface(logs: Floats, calm: Mask) -> Floats:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
+Points = NDArray[np.int32]
 Window = tuple[slice, slice]
 
 
@@ -55,7 +56,20 @@ def regions(mask: Mask, min_area: float = 1, margin: int = 0) -> Iterator[tuple[
         yield window, labels[window] == label
 
 
-def outline(mask: Mask) -> NDArray[np.int32]:
+def points_of(mask: Mask) -> Points:
+    """The x, y of every pixel in the mask, shape (n, 2)."""
+    return np.ascontiguousarray(np.argwhere(mask)[:, ::-1], np.int32)
+
+
+def draw(points: Points) -> Mask:
+    """The tightest mask that holds these x, y."""
+    x, y, width, height = cv2.boundingRect(points)
+    mask = np.zeros((height, width), bool)
+    mask[points[:, 1] - y, points[:, 0] - x] = True
+    return mask
+
+
+def outline(mask: Mask) -> Points:
     """The x, y of every pixel along the longest outer contour, shape (n, 2)."""
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     return np.asarray(max(contours, key=len), np.int32)[:, 0]

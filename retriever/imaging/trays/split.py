@@ -12,14 +12,22 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .masks import Floats, Mask, blur, depth, disc, outline, ovalness, solidity
+from .masks import Floats, Mask, Points, blur, depth, disc, draw, outline, ovalness, points_of, solidity
 
 Labels = NDArray[np.intp]
 
 PLAIN_OVALNESS = 0.99
+SEED_OVALNESS = 0.965
 MAX_NOTCH = 0.08
 MAX_HOLLOW = 0.3
-MIN_SEAM = 0.12
+MIN_SEAM = 0.04
+PLAIN_SOLIDITY = 0.95
+MAX_LOBES = 5
+LOBE_OVALNESS = 0.92
+HEAP_OVALNESS = 0.88
+PAIR_SIZE = 1.45
+PAIR_DOUBT = 2.5
+MIN_SEED_AREA = 80
 WIDE_NECK = 0.88
 APPENDAGE_SHARE = 0.25
 
@@ -28,38 +36,64 @@ APPENDAGE_SHARE = 0.25
 class Piece:
     """Some pixels of a region, as x, y rows, and the length of its border with each neighbour."""
 
-    points: NDArray[np.int32]
+    points: Points
     borders: dict[int, int] = field(default_factory=dict)
 
 
-def split(region: Mask, light: Floats) -> list[NDArray[np.int32]]:
-    """The x, y of the pixels of each object in `region`. `light` is the log lightness."""
-    if ovalness(region) > PLAIN_OVALNESS:
-        return [np.argwhere(region)[:, ::-1].astype(np.int32)]
+def split_at_necks(region: Mask) -> list[Points]:
+    """The pixels of each object that the outline of `region` shows."""
+    whole = [points_of(region)]
+    if ovalness(region) > PLAIN_OVALNESS and solidity(region) > PLAIN_SOLIDITY:
+        return whole
+    parts = _partition(depth(region), region, None)
+    is_lobed = 1 < len(parts) <= MAX_LOBES and _mean_ovalness(parts) < LOBE_OVALNESS
+    return whole if is_lobed else parts
+
+
+def split_at_seams(region: Mask, light: Floats, seed_area: float | None) -> list[Points]:
+    """Part what the outline alone does not, if the parts are more like seeds than the whole.
+
+    `light` is the log lightness, and `seed_area` the usual area of the tray's seeds, if known.
+    """
+    whole = [points_of(region)]
+    area, oval = len(whole[0]), ovalness(region)
+    is_plain = oval > PLAIN_OVALNESS and solidity(region) > PLAIN_SOLIDITY
+    if is_plain or (seed_area is not None and area < PAIR_SIZE * seed_area):
+        return whole
     inner = depth(region)
-    seams = _seams(region, light, inner)
-    height = blur(depth(region & ~seams) + 0.2 * inner, 1.0)
+    seams = _seams(region, light, (seed_area / np.pi) ** 0.5 if seed_area else float(inner.max()))
+    parts = _partition(depth(region & ~seams) + 0.2 * inner, region, seed_area)
+    quality = _mean_ovalness(parts)
+    if seed_area is None:
+        return parts if quality > max(SEED_OVALNESS, oval) else whole
+    areas = np.array([len(part) for part in parts])
+    misfit = np.average(np.abs(np.log(areas / seed_area)), weights=areas)
+    gain = np.log(area / seed_area) - misfit
+    # The better the sizes fit, the more ragged the parts may be.
+    better = gain > 0 and misfit < np.log(2) and quality > max(HEAP_OVALNESS, oval - 0.03 * gain)
+    return parts if better else whole
+
+
+def _partition(height: Floats, region: Mask, seed_area: float | None) -> list[Points]:
+    height = blur(height, 1.0)
     pieces = _pieces(_join_plateaus(_basins(height, region), height))
-    _join_unless_waisted(pieces)
+    _join_unless_waisted(pieces, seed_area)
     _absorb_appendages(pieces)
     return [piece.points for piece in pieces.values()]
 
 
-def draw(points: NDArray[np.int32]) -> Mask:
-    """The tightest mask that holds these x, y."""
-    x, y, width, height = cv2.boundingRect(points)
-    mask = np.zeros((height, width), bool)
-    mask[points[:, 1] - y, points[:, 0] - x] = True
-    return mask
+def _mean_ovalness(parts: list[Points]) -> float:
+    areas = [len(part) for part in parts]
+    return float(np.average([ovalness(draw(part)) for part in parts], weights=areas))
 
 
-def _seams(region: Mask, light: Floats, inner: Floats) -> Mask:
-    """Dark lines and crevices that lead in from the outline."""
-    radius = int(np.clip(0.4 * inner.max(), 2, 8))
-    valley = np.asarray(cv2.morphologyEx(light, cv2.MORPH_BLACKHAT, disc(radius)))
+def _seams(region: Mask, light: Floats, seed_radius: float) -> Mask:
+    """Dark lines and crevices."""
+    radius = int(np.clip(0.4 * seed_radius, 2, 10))
+    smooth = blur(light, radius / 6)
+    valley = np.asarray(cv2.morphologyEx(smooth, cv2.MORPH_BLACKHAT, disc(radius)))
     dark = valley > max(MIN_SEAM, 2 * float(np.median(valley[region])))
-    seams = np.zeros_like(region)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats((dark & region).view(np.uint8))
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((dark & region).view(np.uint8))
     long = stats[:, 2:4].max(axis=1) > radius
     long[0] = False
     return np.asarray(long[labels])
@@ -119,7 +153,7 @@ def _join_plateaus(labels: Labels, height: Floats) -> Labels:
 
 
 def _pieces(labels: Labels) -> dict[int, Piece]:
-    points = np.argwhere(labels)[:, ::-1].astype(np.int32)
+    points = points_of(labels > 0)
     owners = labels[labels > 0]
     order = np.argsort(owners, kind="stable")
     names, starts = np.unique(owners[order], return_index=True)
@@ -166,9 +200,17 @@ def _waist(a: Piece, b: Piece) -> float:
     return float(notch / MAX_NOTCH + hollow / MAX_HOLLOW)
 
 
-def _join_unless_waisted(pieces: dict[int, Piece]) -> None:
+def _join_unless_waisted(pieces: dict[int, Piece], seed_area: float | None) -> None:
+    """Join neighbours, the least waisted pair first."""
+
+    def cost(a: Piece, b: Piece) -> float:
+        small, large = sorted([len(a.points), len(b.points)])
+        # Where each is a seed's size already, a slight waist is enough to keep them apart.
+        is_pair = seed_area and small > seed_area / 2 and small + large > PAIR_SIZE * seed_area
+        return _waist(a, b) * (PAIR_DOUBT if is_pair else 1)
+
     def offers(a: int) -> list[tuple[float, int, int]]:
-        return [(_waist(pieces[a], pieces[b]), a, b) for b in pieces[a].borders if b < a]
+        return [(cost(pieces[a], pieces[b]), a, b) for b in pieces[a].borders if b < a]
 
     queue = sorted(offer for name in pieces for offer in offers(name))
     while queue and queue[0][0] < 1:
@@ -187,6 +229,9 @@ def _absorb_appendages(pieces: dict[int, Piece]) -> None:
             continue
         host = max(borders, key=borders.__getitem__)
         largest = max(len(pieces[other].points) for other in borders)
-        if area < APPENDAGE_SHARE * largest:
+        is_seed = ovalness(draw(pieces[name].points)) > SEED_OVALNESS
+        # A small seed that leans on a coin touches it at a point. A lobe has a broad base.
+        leans = is_seed and area > MIN_SEED_AREA and sum(borders.values()) < 0.8 * area**0.5
+        if area < APPENDAGE_SHARE * largest and not leans:
             union = _join(pieces, name, host)
             heapq.heappush(queue, (len(pieces[union].points), union))
