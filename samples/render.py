@@ -41,9 +41,9 @@ class Finish:
 
 
 FINISHES = {
-    "raw": Finish((0.72, 0.44, 0.22), (0.96, 0.91, 0.78), groove_depth=0.30, gloss=0.04),
+    "raw": Finish((0.72, 0.44, 0.22), (1.0, 0.89, 0.64), groove_depth=0.30, gloss=0.04),
     "roasted": Finish((0.47, 0.24, 0.12), (0.86, 0.70, 0.46), groove_depth=0.36, gloss=0.10),
-    "blanched": Finish((0.93, 0.82, 0.60), (0.98, 0.93, 0.78), groove_depth=0.06, gloss=0.08),
+    "blanched": Finish((0.93, 0.82, 0.60), (1.0, 0.91, 0.66), groove_depth=0.06, gloss=0.08),
 }
 
 # Kind, state, centre and angle in degrees. The last two touch.
@@ -104,7 +104,7 @@ def draw_nut(
         start, end = (0.0, kept) if rng.random() < 0.65 else (1 - kept, 1.0)
     # 0 at the blunt end of the unbroken nut, 1 at its tip.
     position = along / length + (start + end) / 2
-    across = across - rng.normal(0, 0.05) * length * (position - 0.5) ** 2
+    across -= rng.normal(0, 0.05) * length * (position - 0.5) ** 2
     clipped = np.clip(position, 1e-4, 1 - 1e-4)
     profile = clipped**0.52 * (1 - clipped) ** rng.uniform(0.70, 0.84)
     profile = half_width * profile / profile.max() * (1 + 0.012 * _noise(rng, along.shape, 12))
