@@ -9,15 +9,18 @@ from numpy.typing import NDArray
 from .found import Found
 from .masks import axes, blur, depth, outline
 
-# Width over length. The coins measured lie above 0.97; a camera tilted by 20 degrees gives 0.94.
-ROUND = 0.94
+# Width over length. The coins measured lie above 0.95 and the beans below 0.85.
+ROUND = 0.92
 PLAUSIBLY_ROUND = 0.85
-# The outline's median distance from its ellipse, over the radius.
+# The outline's root mean square distance from its ellipse, over the radius. The coins measured lie
+# below 0.001; the rest is room for one that a seed touches.
 TRUE_RIM = 0.012
 PLAUSIBLY_TRUE_RIM = 0.03
 # Below this many pixels across, every small seed has a perfect outline.
 MIN_DIAMETER = 24
+# Fine detail over mean lightness. The coins measured have 0.028 to 0.07.
 MIN_RELIEF = 0.012
+# More discs of one size than this are the lot itself.
 MAX_COINS = 3
 # Seeds of one lot seldom differ more in diameter.
 SAME_SIZE = 1.25
@@ -41,14 +44,13 @@ def which_are_coins(rgb: NDArray[np.uint8], found: list[Found]) -> list[int]:
     round object that lies alone is therefore never one.
     """
     faces = _faces(rgb, found)
-    discs = [i for i, face in faces.items() if found[i].flaw is None and _is_disc(face)]
-    others = [face for i, face in faces.items() if i not in discs]
-    if not others or len(discs) > MAX_COINS * 3:
-        return []
+    discs = {i for i, face in faces.items() if found[i].flaw is None and _is_disc(face)}
     coins = []
-    for i in discs:
-        twins = sum(_same_size(faces[i], faces[j]) for j in discs)
-        if twins <= min(MAX_COINS, len(others)) and _stands_out(faces[i], others):
+    for i in sorted(discs):
+        twins = {j for j in discs if _same_size(faces[i], faces[j])}
+        if len(twins) > min(MAX_COINS, len(faces) - len(twins)):
+            continue
+        if _stands_out(faces[i], [face for j, face in faces.items() if j not in twins]):
             coins.append(i)
     return coins
 
@@ -76,7 +78,7 @@ def find_coin(rgb: NDArray[np.uint8], found: list[Found]) -> tuple[Found, float]
         return None
     # The roundest of many like seeds would give a wrong scale, which is worse than none.
     peers = sum(_resembles(faces[best], other) for j, other in faces.items() if j != best)
-    if peers and found[best].kind != "coin" and not _is_disc(faces[best]):
+    if found[best].kind != "coin" and peers >= (MAX_COINS if _is_disc(faces[best]) else 1):
         return None
     return found[best], faces[best].diameter
 

@@ -6,21 +6,38 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .coin import which_are_coins
+from .coin import ROUND, which_are_coins
 from .foreground import MIN_AREA, Contrast, find_foreground, measure_contrast
 from .found import Found
 from .ground import estimate_ground
-from .masks import Mask, Points, blur, depth, draw, filled, outline, ovalness, regions, solidity
+from .masks import (
+    Mask,
+    Points,
+    axes,
+    blur,
+    depth,
+    draw,
+    filled,
+    outline,
+    ovalness,
+    regions,
+    solidity,
+)
 from .split import split_at_necks, split_at_seams
 
 # The longer side at which objects are found. The pixel distances in this package assume it.
 WORKING_SIDE = 1000
 MIN_SIDE = 16
+# The least step across an outline, and the share of the tray's usual step below which a thing is
+# faint. They drop the colour noise and shaded corners of phone photos, and keep blurred beans.
 MIN_STEP = 0.12
 FAINT_SHARE = 0.35
+# Of the area of a disc as thick as the usual object: about a fourteenth of a bean.
 SPECK_SHARE = 0.12
+# A ruler's least length, over its width and over the photo's longer side.
 RULER_SLENDERNESS = 3.5
 RULER_SPAN = 0.25
+# A clump is this much larger than the usual object, and less convex than a kidney bean.
 CLUMP_SIZE = 1.6
 CLUMP_SOLIDITY = 0.9
 
@@ -63,8 +80,8 @@ def _separate(foreground: Mask, contrast: Contrast) -> list[Found]:
         corners = [(group.min(axis=0) + thing.box[:2]).tolist() for group in groups]
         return [_place(draw(group), at, frame) for group, at in zip(groups, corners, strict=True)]
 
-    pieces = []
-    for thing in _without_stains(clusters, contrast):
+    pieces: list[Found] = []
+    for thing in _without_stains([one for one in clusters if not _is_hoop(one)], contrast):
         pieces += [thing] if thing.kind == "ruler" else parts(thing, split_at_necks(thing.mask))
     pieces = _without_specks([thing for thing in pieces if not _is_surround(thing, frame)])
     seed_area = _seed_area(pieces)
@@ -91,6 +108,12 @@ def _rim(thing: Found, frame: tuple[int, ...]) -> tuple[Points, Mask]:
     return points, np.asarray(((points == 0) | (points == np.array(frame[::-1]) - 1)).any(axis=1))
 
 
+def _is_hoop(thing: Found) -> bool:
+    """Whether this is the rim of a dish. A ring of seeds is thicker, and less even."""
+    whole = filled(thing.mask)
+    return _area(thing) < int(np.count_nonzero(whole)) / 4 and solidity(whole) > 0.98
+
+
 def _is_surround(thing: Found, frame: tuple[int, ...]) -> bool:
     """Whether this is the table beyond the sheet, or the tray's wall."""
     _, on_edge = _rim(thing, frame)
@@ -113,7 +136,7 @@ def _without_stains(clusters: list[Found], contrast: Contrast) -> list[Found]:
 
 
 def _step_at_outline(thing: Found, contrast: Contrast) -> float:
-    """The median change in lightness and hue across the outline."""
+    """The change in lightness and hue across the outline, on its sharper side."""
     frame = contrast.light.shape
     points, on_edge = _rim(thing, frame)
     points = points[~on_edge]
@@ -123,7 +146,7 @@ def _step_at_outline(thing: Found, contrast: Contrast) -> float:
     around = reach * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
     xs, ys = np.clip(points[:, None] + around, 0, np.array(frame[::-1]) - 1).T
     step = np.ptp(contrast.light[ys, xs], axis=0) + 2 * np.ptp(contrast.tint[ys, xs], axis=0)
-    return float(np.median(step))
+    return float(np.percentile(step, 65))
 
 
 def _area(thing: Found) -> int:
@@ -151,6 +174,11 @@ def _without_specks(found: list[Found]) -> list[Found]:
         return []
     # Thickness, unlike area, is about the same for one seed and for a chain of them.
     thickness = np.array([depth(thing.mask).max() for thing in found])
+    thickest = int(thickness.argmax())
+    length, width = axes(found[thickest].mask)
+    if width > ROUND * length:
+        # Probably a coin, beside which a single small seed would pass for dust.
+        thickness[thickest] /= 2.5
     ranked = np.sort(thickness)
     # Weighted so that neither much dust nor one large coin sets the usual size.
     weights = ranked.copy()

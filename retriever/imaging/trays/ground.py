@@ -8,13 +8,17 @@ from numpy.typing import NDArray
 
 from .masks import Floats, Mask, blur, grow, shrink
 
+# Small enough to average out the grain of paper, large enough to see between seeds.
 THUMBNAIL_SIDE = 160
 # Added before a logarithm or a ratio, so that sensor noise near black is not read as contrast.
 BLACK_LEVEL = 12.0
-# Log lightness a thumbnail pixel. Vignetting stays under 0.02 on the trays measured.
+# Log lightness a thumbnail pixel. Steep enough for a lamp's vignetting on dark card.
 MAX_GROUND_SLOPE = 0.035
+# The ground must show along this much of the border and over this much of the photo. Four in five
+# general photos fail this; an almond that nearly fills its frame passes.
 MIN_BORDER_SHARE = 0.5
 MIN_GROUND_SHARE = 0.1
+# Ample for 15 coefficients.
 FIT_POINTS = 3000
 
 

@@ -33,7 +33,7 @@ def blur(image: NDArray[Any], sigma: float) -> Floats:
 def depth(mask: Mask) -> Floats:
     """Each pixel's distance to the nearest one outside the mask or the array."""
     padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-    return np.asarray(cv2.distanceTransform(padded, cv2.DIST_L2, 5))[1:-1, 1:-1]
+    return np.asarray(cv2.distanceTransform(padded, cv2.DIST_L2, 5), np.float32)[1:-1, 1:-1]
 
 
 def filled(mask: Mask) -> Mask:

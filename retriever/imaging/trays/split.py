@@ -1,8 +1,9 @@
 """Split a region of touching objects.
 
-The region is first cut too finely, at every neck and dark seam. Neighbouring pieces are then
-joined wherever the result looks like one object. That keeps a creased coffee bean whole, since
-its halves make an oval, and parts two beans, since there is a notch at each end of their contact.
+The region is first cut too finely, at every narrowing. Neighbouring pieces are then joined
+wherever the result looks like one object: two seeds stay apart because there is a notch at each
+end of their contact. Dark seams are consulted only afterwards, and only where the outline left
+something too large or misshapen, since the crease of a coffee bean is a dark seam too.
 """
 
 import heapq
@@ -12,24 +13,49 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .masks import Floats, Mask, Points, blur, depth, disc, draw, outline, ovalness, points_of, solidity
+from .masks import (
+    Floats,
+    Mask,
+    Points,
+    blur,
+    depth,
+    disc,
+    draw,
+    outline,
+    ovalness,
+    points_of,
+    solidity,
+)
 
 Labels = NDArray[np.intp]
 
+# A region this oval and this convex is one object. Touching pairs stay below one or the other.
 PLAIN_OVALNESS = 0.99
+PLAIN_SOLIDITY = 0.95
+# The least mean ovalness of the parts of a split. With these, 54 of 60 scanned leaves stay whole,
+# and most of a heap of buckwheat is split.
 SEED_OVALNESS = 0.965
+LOBE_OVALNESS = 0.92
+HEAP_OVALNESS = 0.86
+# With more parts than this a region is taken for a heap, however ragged they are.
+MAX_LOBES = 5
+# A neck at least this wide, against the thinner side, is only a ripple in the outline.
+WIDE_NECK = 0.88
+# The depth of the notches over the root of the area, and the share of the area missing from the
+# convex hull, that each alone keep two pieces apart. They part white beans that lie side by side,
+# and leave whole the chipped beans of a set of defective coffee.
 MAX_NOTCH = 0.08
 MAX_HOLLOW = 0.3
-MIN_SEAM = 0.04
-PLAIN_SOLIDITY = 0.95
-MAX_LOBES = 5
-LOBE_OVALNESS = 0.92
-HEAP_OVALNESS = 0.88
+# Against the usual seed's area: the smallest that may be two seeds, and how much more a waist then
+# counts.
 PAIR_SIZE = 1.45
 PAIR_DOUBT = 2.5
-MIN_SEED_AREA = 80
-WIDE_NECK = 0.88
+# In log lightness. Low, since the seam between two white beans is faint.
+MIN_SEAM = 0.04
+# A piece below this share of its neighbour is a stalk or a sliver, unless it is a seed of at least
+# this many pixels.
 APPENDAGE_SHARE = 0.25
+MIN_SEED_AREA = 80
 
 
 @dataclass
@@ -43,7 +69,7 @@ class Piece:
 def split_at_necks(region: Mask) -> list[Points]:
     """The pixels of each object that the outline of `region` shows."""
     whole = [points_of(region)]
-    if ovalness(region) > PLAIN_OVALNESS and solidity(region) > PLAIN_SOLIDITY:
+    if _is_plainly_one(region):
         return whole
     parts = _partition(depth(region), region, None)
     is_lobed = 1 < len(parts) <= MAX_LOBES and _mean_ovalness(parts) < LOBE_OVALNESS
@@ -57,8 +83,7 @@ def split_at_seams(region: Mask, light: Floats, seed_area: float | None) -> list
     """
     whole = [points_of(region)]
     area, oval = len(whole[0]), ovalness(region)
-    is_plain = oval > PLAIN_OVALNESS and solidity(region) > PLAIN_SOLIDITY
-    if is_plain or (seed_area is not None and area < PAIR_SIZE * seed_area):
+    if _is_plainly_one(region) or (seed_area is not None and area < PAIR_SIZE * seed_area):
         return whole
     inner = depth(region)
     seams = _seams(region, light, (seed_area / np.pi) ** 0.5 if seed_area else float(inner.max()))
@@ -72,6 +97,10 @@ def split_at_seams(region: Mask, light: Floats, seed_area: float | None) -> list
     # The better the sizes fit, the more ragged the parts may be.
     better = gain > 0 and misfit < np.log(2) and quality > max(HEAP_OVALNESS, oval - 0.03 * gain)
     return parts if better else whole
+
+
+def _is_plainly_one(region: Mask) -> bool:
+    return ovalness(region) > PLAIN_OVALNESS and solidity(region) > PLAIN_SOLIDITY
 
 
 def _partition(height: Floats, region: Mask, seed_area: float | None) -> list[Points]:
@@ -101,6 +130,7 @@ def _seams(region: Mask, light: Floats, seed_radius: float) -> Mask:
 
 def _basins(height: Floats, region: Mask) -> Labels:
     """Number each pixel of the region, from 1, by the summit that a steepest climb reaches."""
+    # OpenCV's watershed floods by colour difference, so it cannot follow a height.
     padded = np.pad(np.where(region, height, -1), 1, constant_values=-1)
     width, levels = padded.shape[1], padded.ravel()
     pixels = np.flatnonzero(levels >= 0)
