@@ -1,0 +1,83 @@
+"""A piece of a photo that remembers its size, and can be saved as a PNG that still does."""
+
+import base64
+import io
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+
+from retriever.arrays import Array
+from retriever.errors import ImageError
+from retriever.imaging.picture import Picture
+
+PNG_KEY = "retriever-cutout"
+# A PNG's first text chunk follows the 33 bytes of signature and header, and its own 8.
+FIRST_KEY = 41
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """Everything that a `Picture` is made from.
+
+    Attributes:
+        scale: pixels of the original photo to one pixel of `rgb`.
+        frame: the square root of the original photo's area, in its pixels.
+        mm_per_pixel: for the original photo, if known.
+        mask, photo: as for `Picture`.
+    """
+
+    rgb: Array
+    scale: float
+    frame: float
+    mm_per_pixel: float | None = None
+    mask: Array | None = None
+    photo: Array | None = None
+
+    @cached_property
+    def picture(self) -> Picture:
+        """Sizes are relative to the frame."""
+        return Picture(
+            self.rgb, self.mask, unit=self.scale / self.frame, scale=self.scale, photo=self.photo
+        )
+
+    def picture_in_mm(self) -> Picture:
+        if self.mm_per_pixel is None:
+            raise ImageError("was cut out without a scale, and this index measures in millimetres")
+        return self.picture.in_unit(self.picture.scale * self.mm_per_pixel)
+
+    def to_png(self) -> bytes:
+        notes: dict[str, object] = {
+            "scale": self.scale,
+            "frame": self.frame,
+            "mm_per_pixel": self.mm_per_pixel,
+        }
+        for name, pixels in (("mask", self.mask), ("photo", self.photo)):
+            if pixels is not None:
+                notes[name] = base64.b64encode(_png(pixels)).decode()
+        text = PngImagePlugin.PngInfo()
+        text.add_text(PNG_KEY, json.dumps(notes))
+        return _png(self.rgb, text)
+
+    @staticmethod
+    def from_png(data: bytes) -> "Cutout | None":
+        """The cut-out that `to_png` wrote, or None for any other file."""
+        if not data.startswith(PNG_KEY.encode(), FIRST_KEY):
+            return None
+        try:
+            image = Image.open(io.BytesIO(data), formats=["PNG"])
+            notes = json.loads(image.info[PNG_KEY])
+            for name in notes.keys() & {"mask", "photo"}:
+                part = io.BytesIO(base64.b64decode(notes[name]))
+                notes[name] = np.asarray(Image.open(part, formats=["PNG"]))
+            return Cutout(np.asarray(image.convert("RGB")), **notes)
+        except (OSError, ValueError, TypeError, KeyError, SyntaxError) as error:
+            raise ImageError(f"cut short or damaged ({error})") from error
+
+
+def _png(pixels: Array, text: PngImagePlugin.PngInfo | None = None) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "PNG", pnginfo=text, compress_level=3)
+    return buffer.getvalue()

@@ -1,0 +1,161 @@
+"""`Picture`: what a descriptor is given."""
+
+import copy
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from retriever.arrays import Array, Mask
+from retriever.imaging.resize import resize, shrink
+from retriever.imaging.segment import Segmentation, border_colour, main_object, segment
+
+VIEW_SIDE = 192
+CROP_SIDE = 224
+CROP_MARGIN = 1.1
+LAB8_ZERO, LAB8_STEP = np.array([[0, 128, 128], [2.55, 1, 1]], np.float32)
+
+
+@dataclass(frozen=True)
+class Pose:
+    """The object's extent along and across its long axis, in pixels of `Picture.rgb`."""
+
+    centre: tuple[float, float]
+    angle: float
+    length: float
+    width: float
+
+
+class Picture:
+    """An image, or one object cut from it, with cached and read-only views.
+
+    Args:
+        rgb: height x width x 3, `uint8`. It is reduced to at most 192 pixels a side.
+        mask: where the object is, if that is known. Otherwise it is found.
+        unit: the length of one pixel of `rgb`. By default the frame's area is 1.
+        scale: pixels of the original photo to one pixel of `rgb`.
+        photo: the whole image, if `rgb` is a close-up from it.
+    """
+
+    def __init__(
+        self,
+        rgb: Array,
+        mask: Array | None = None,
+        *,
+        unit: float | None = None,
+        scale: float = 1.0,
+        photo: Array | None = None,
+    ) -> None:
+        self.rgb = _frozen(shrink(rgb, VIEW_SIDE))
+        self.photo = self.rgb if photo is None else _frozen(shrink(photo, VIEW_SIDE))
+        reduction = math.sqrt(rgb.size / self.rgb.size)
+        self.scale = scale * reduction
+        self.unit = reduction * (unit or 1 / math.sqrt(rgb.shape[0] * rgb.shape[1]))
+        self._known = mask
+
+    def in_unit(self, unit: float) -> "Picture":
+        """The same picture with another length for one pixel."""
+        other = copy.copy(self)
+        other.unit = unit
+        return other
+
+    @cached_property
+    def gray(self) -> Array:
+        """Luma, `uint8`."""
+        return _frozen(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY))
+
+    @cached_property
+    def lab8(self) -> Array:
+        """L*a*b* as `uint8`: L* times 2.55, a* and b* plus 128. Quicker to count than `lab`."""
+        return _frozen(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2Lab))
+
+    @cached_property
+    def lab(self) -> Array:
+        """L*a*b* as `float32`: L* from 0 to 100, a* and b* around 0."""
+        return _frozen((self.lab8 - LAB8_ZERO) / LAB8_STEP)
+
+    @cached_property
+    def segmentation(self) -> Segmentation:
+        """The outline, and how many things lie on the ground."""
+        if self._known is None:
+            return segment(self.lab8)
+        height, width = self.rgb.shape[:2]
+        soft = resize(self._known.astype(bool) * np.uint8(255), width, height)
+        return main_object((soft > 127).view(np.uint8))
+
+    @property
+    def contour(self) -> Array | None:
+        """The outline's (x, y) pixels in order, or None without an object."""
+        outline = self.segmentation.outline
+        return None if outline is None else _frozen(outline)
+
+    @property
+    def has_object(self) -> bool:
+        """Whether one object stands out from a plain ground."""
+        return self.segmentation.outline is not None
+
+    @cached_property
+    def mask(self) -> Mask:
+        """True on the object, holes included; everywhere when there is no object."""
+        mask = np.full(self.rgb.shape[:2], not self.has_object, np.uint8)
+        if self.contour is not None:
+            cv2.fillPoly(mask, [self.contour], (1,))
+        return _frozen(mask.view(bool))
+
+    @cached_property
+    def window(self) -> tuple[slice, slice]:
+        """Rows and columns that just hold the mask: `picture.gray[picture.window]`."""
+        x, y, width, height = cv2.boundingRect(self.mask.view(np.uint8))
+        return slice(y, y + height), slice(x, x + width)
+
+    @cached_property
+    def pose(self) -> Pose | None:
+        """How the object lies, with its heavier end first; None without an object."""
+        if self.contour is None:
+            return None
+        m = cv2.moments(self.contour)
+        angle = 0.5 * math.atan2(2 * m["mu11"], m["mu20"] - m["mu02"])
+        c, s = math.cos(angle), math.sin(angle)
+        skew = c**3 * m["mu30"] + 3 * c * s * (c * m["mu21"] + s * m["mu12"]) + s**3 * m["mu03"]
+        if skew < 0:
+            angle, c, s = angle + math.pi, -c, -s
+        x, y = self.contour.T
+        along, across = c * x + s * y, c * y - s * x
+        left, right, top, bottom = along.min(), along.max(), across.min(), across.max()
+        u, v = float(left + right) / 2, float(top + bottom) / 2
+        centre = (c * u - s * v, s * u + c * v)
+        return Pose(centre, angle, float(right - left) + 1, float(bottom - top) + 1)
+
+    @cached_property
+    def crop(self) -> Array:
+        """`upright(224)`."""
+        return _frozen(self.upright(CROP_SIDE))
+
+    def upright(self, side: int) -> Array:
+        """A square of the object, its long axis level; the whole frame when there is no object."""
+        if self.pose is None:
+            return resize(self.rgb, side, side)
+        span = CROP_MARGIN * max(self.pose.length, self.pose.width)
+        if span > 2 * side:  # Turning samples only four neighbours, and would alias.
+            return resize(self.upright(2 * side), side, side)
+        c, s = (span / side * turn(self.pose.angle) for turn in (math.cos, math.sin))
+        (x, y), half = self.pose.centre, (side - 1) / 2
+        to_source = np.array([[c, -s, x - half * (c - s)], [s, c, y - half * (s + c)]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            self.rgb, to_source, (side, side), None, flags, borderValue=self.ground
+        )
+
+    @cached_property
+    def ground(self) -> tuple[int, ...]:
+        """The colour around the object: the border's median red, green and blue."""
+        return border_colour(self.rgb)
+
+
+def _frozen(values: Array) -> Array:
+    """A read-only view, so that one descriptor cannot change what the next one sees."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view

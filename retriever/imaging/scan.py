@@ -1,0 +1,135 @@
+"""Find the image files under a folder."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fnmatch import translate
+from pathlib import Path
+
+SUPPORTED = frozenset(
+    {
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".pjpeg", ".pjp", ".mpo", ".png", ".apng"),
+        *(".tif", ".tiff", ".webp", ".avif", ".avifs", ".bmp", ".dib", ".gif"),
+        *(".heic", ".heif", ".heics", ".heifs", ".hif"),
+    }
+)
+UNSUPPORTED = frozenset(
+    {
+        *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mrw"),
+        *(".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw"),
+        *(".x3f", ".dcm", ".eps", ".exr", ".fits", ".hdr", ".ico", ".j2k", ".jp2", ".jxl", ".jxr"),
+        *(".pbm", ".pcx", ".pgm", ".pnm", ".ppm", ".psb", ".psd", ".svg", ".tga", ".xcf"),
+    }
+)
+CLUTTER = frozenset(
+    {
+        *("@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "__macosx"),
+        *("$recycle.bin", "recycler", "recycled", "system volume information", "lost+found"),
+    }
+)
+OUTPUT_MARK = ".retriever-output"
+OWN_PICTURE = ("Software", "retriever")
+
+
+@dataclass
+class Scan:
+    """What a folder holds, by relative path with `/` between the parts.
+
+    Attributes:
+        files: size and time of change, for supported and unsupported picture types alike.
+        unseen: folders and links that could not be looked into, with the cause.
+    """
+
+    files: dict[str, tuple[int, int]] = field(default_factory=dict)
+    unseen: dict[str, str] = field(default_factory=dict)
+    excluded: int = 0
+
+
+def suffix(name: str) -> str:
+    return name[name.rfind(".") :].lower()
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it. Both are absolute."""
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def mark_as_output(folder: Path) -> None:
+    """Have scans pass over this folder, until the user renames it or names it directly."""
+    (folder / OUTPUT_MARK).write_bytes(os.fsencode(folder.resolve().name))
+
+
+def scan(root: str, exclude: Sequence[str] = (), first_only: bool = False) -> Scan:
+    """Walk `root`. Links are followed last, so a folder reached twice keeps its own name."""
+    found = Scan()
+    excluded = _matcher(exclude)
+    real_root = os.path.realpath(root)
+    root_name = os.path.basename(real_root) + "/"
+    visited: set[str] = set()
+    waiting = deque([("", real_root)])
+    while waiting and not (first_only and found.files):
+        prefix, folder = waiting.popleft()
+        if folder in visited or (prefix and is_within(real_root, folder)):
+            continue
+        visited.add(folder)
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            if prefix and _is_output(folder, entries):
+                continue
+        except OSError as error:
+            found.unseen[prefix.rstrip("/")] = str(error.strerror)
+            continue
+        for entry in entries:
+            name, relative = entry.name, prefix + entry.name
+            if name.startswith("._"):
+                continue
+            if excluded and any(map(excluded, (name, relative, root_name + relative, entry.path))):
+                found.excluded += 1
+            elif not _is_folder(entry):
+                _add_file(found, entry, relative)
+            elif name.startswith(".") or name.lower() in CLUTTER:
+                continue
+            elif not entry.is_symlink():
+                waiting.appendleft((relative + "/", entry.path))
+            elif not is_within(target := os.path.realpath(entry.path), real_root):
+                waiting.append((relative + "/", target))
+    return found
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link that points at itself.
+        return False
+
+
+def _add_file(found: Scan, entry: os.DirEntry[str], relative: str) -> None:
+    if (ending := suffix(entry.name)) in SUPPORTED or ending in UNSUPPORTED:
+        try:
+            status = entry.stat()
+            found.files[relative] = (status.st_size, status.st_mtime_ns)
+        except OSError:  # Reading it will give the cause.
+            found.files[relative] = (0, 0)
+    elif entry.is_symlink() and not os.path.exists(entry.path):
+        found.unseen[relative] = "a link to nothing"
+
+
+def _is_output(folder: str, entries: list[os.DirEntry[str]]) -> bool:
+    if all(entry.name != OUTPUT_MARK for entry in entries):
+        return False
+    return Path(folder, OUTPUT_MARK).read_bytes() == os.fsencode(os.path.basename(folder))
+
+
+def _matcher(globs: Sequence[str]) -> Callable[[str], object] | None:
+    """Matches a name or a relative path, as a glob or to the letter (`photos [old]`)."""
+    plain = [glob.replace("\\", "/").removeprefix("./").rstrip("/") for glob in globs]
+    plain += [glob.removeprefix("**/") for glob in plain]
+    patterns = [form for glob in plain for form in (translate(glob), re.escape(glob) + r"\Z")]
+    return re.compile("|".join(patterns), re.IGNORECASE).match if patterns else None
+
+
+def is_own_picture(data: bytes) -> bool:
+    """Whether this is a PNG that retriever drew, such as a map."""
+    return data.find("\0".join(OWN_PICTURE).encode(), 0, 200) > 0

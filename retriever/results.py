@@ -1,0 +1,167 @@
+"""What the engine hands back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from retriever.arrays import Array, Box
+
+Verdict = Literal["accept", "review", "unknown"]
+
+
+@dataclass(frozen=True)
+class Match:
+    """A reference. `object` is its number if it was cut from a tray.
+
+    `id` finds its pixels through the index; for an image outside the index, `path` and `box` do.
+    """
+
+    path: str
+    label: str | None
+    similarity: float
+    object: int | None = None
+    id: int = field(default=0, compare=False, repr=False)
+    box: Box | None = field(default=None, compare=False, repr=False)
+
+    def record(self) -> dict[str, Any]:
+        cut = {} if self.object is None else {"object": self.object}
+        return {"path": self.path, "label": self.label, "similarity": self.similarity, **cut}
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where an object lies, in the upright photo's pixels."""
+
+    number: int
+    box: Box
+    outline: Array | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Size:
+    """An object's measures. Length is along its long axis, and width across it."""
+
+    length_mm: float
+    width_mm: float
+    area_mm2: float
+    mm_per_pixel: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer for one image, or for one object in it.
+
+    Attributes:
+        likeliest: the best three classes, `label` first.
+        each_object: the photo was searched for objects; with no `object`, none was found.
+        content: the file's SHA-256, in hexadecimal.
+        flaw: `clump`, `cut`, `coin` or `ruler`, for a thing on a tray that cannot be graded.
+    """
+
+    query: str
+    label: str | None
+    confidence: float | None
+    verdict: Verdict
+    reason: str | None
+    matches: list[Match]
+    object: Region | None = None
+    size: Size | None = None
+    likeliest: list[str] = field(default_factory=list, repr=False)
+    each_object: bool = field(default=False, repr=False)
+    looks_like_tray: bool = field(default=False, repr=False)
+    content: str = field(default="", repr=False)
+    flaw: str | None = field(default=None, repr=False)
+    vectors: list[Array | None] = field(default_factory=list, compare=False, repr=False)
+
+    @property
+    def number(self) -> int:
+        """The object's number, or 0 for the whole image."""
+        return self.object.number if self.object else 0
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether this stands for a photo in which no object was found."""
+        return self.each_object and self.object is None
+
+    def record(self) -> dict[str, Any]:
+        """The record that `--json` prints."""
+        record: dict[str, Any] = {
+            "query": self.query,
+            "label": self.label,
+            "confidence": self.confidence,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "matches": [match.record() for match in self.matches],
+        }
+        if self.each_object:
+            record["object"] = self.object and {"number": self.number, "box": list(self.object.box)}
+        return record | (vars(self.size) if self.size else {})
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that could not be used, and why."""
+
+    path: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Support:
+    """What the reference supports, measured on held-out folds.
+
+    Attributes:
+        accepted: the share that the default promise of 5% would accept.
+        more_photos: how many references that promise lacks.
+        supported_max_error: the strictest of the usual promises that accepts anything.
+        untested: classes with one photo or group, which are never accepted.
+        ground_accuracy: set when the background alone predicts the label.
+    """
+
+    accuracy: float | None
+    accepted: float
+    more_photos: int
+    supported_max_error: float | None
+    untested: list[str]
+    ground_accuracy: float | None
+
+
+@dataclass(frozen=True)
+class IndexRun:
+    """What one run of `index`, `label` or `remove` did. The counts are of files."""
+
+    images: int
+    classes: int
+    described: int
+    dropped: int
+    skipped: list[Skipped]
+    unsupported: list[str]
+    notes: list[str]
+    support: Support | None
+
+
+@dataclass(frozen=True)
+class Info:
+    """What an index holds. `images` counts objects in an index built by object."""
+
+    path: str
+    format: int
+    bytes: int
+    images: int
+    labels: dict[str, int]
+    corrections: int
+    pending: int
+    roots: list[str]
+    descriptors: list[str]
+    each_object: bool
+    mm_per_pixel: float | None
+    coin_mm: float | None
+    search: Literal["exact", "compressed"]
+    metric: Literal["plain", "learned"]
+    metric_gain: float
+    classifier: str | None
+    support: Support | None
+    skipped: list[Skipped]
+    unsupported: list[str]
