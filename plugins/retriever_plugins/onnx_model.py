@@ -1,0 +1,63 @@
+"""A network of the user's own."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from retriever import Array, Descriptor, Picture, resize
+from retriever_plugins.networks.runtime import Session
+
+TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
+
+
+@dataclass(frozen=True)
+class OnnxModel(Descriptor):
+    """Your own ONNX model: onnx:model=FILE:size=224:mean=0.5/0.5/0.5:std=0.5/0.5/0.5
+
+    It gets one RGB picture, scaled to 0..1 and then normalised, with channels first or last as
+    its input declares. An output that is a map or a row of tokens is averaged.
+    """
+
+    model: Path
+    size: int = 224
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
+    std: tuple[float, ...] = (0.229, 0.224, 0.225)
+    output: str = ""
+    crop: bool = True
+
+    weight = 1.0
+
+    def __post_init__(self) -> None:
+        if not self.model.is_file():
+            raise ValueError(f"there is no model file at {self.model}")
+        if not ({len(self.mean), len(self.std)} <= {1, 3} and all(self.std)):
+            raise ValueError("mean and std take one or three numbers, and no std may be 0")
+        if not 1 <= self.size <= 2048:
+            raise ValueError("size must be 1 to 2048")
+
+    def prepare(self) -> str:
+        self.describe(Picture(np.zeros((8, 8, 3), np.uint8)))  # A wrong size fails here, once.
+        with self.model.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    @cached_property
+    def _session(self) -> Session:
+        return Session(self.model)
+
+    def describe(self, picture: Picture) -> Array:
+        rgb = (
+            picture.upright(self.size) if self.crop else resize(picture.photo, self.size, self.size)
+        )
+        declared = self._session.input
+        kind = TYPES[declared.type]
+        tensor = rgb if kind is np.uint8 else ((rgb / 255 - self.mean) / self.std).astype(kind)
+        channels_last = declared.shape[-1:] == [3]
+        batch = tensor[None] if channels_last else tensor.transpose(2, 0, 1)[None]
+        found = self._session.run(np.ascontiguousarray(batch), self.output or None)[0]
+        if found.ndim == 3 and not channels_last:
+            found = found.transpose(1, 2, 0)
+        pooled: Array = found.reshape(-1, found.shape[-1]).mean(axis=0)
+        return pooled

@@ -1,0 +1,163 @@
+"""The checks that every descriptor must pass, built in or not."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from statistics import median
+from typing import Any
+
+import cv2
+import numpy as np
+
+from retriever.arrays import Array
+from retriever.descriptors.contract import Descriptor, checked_vector
+from retriever.descriptors.registry import load, parse
+from retriever.errors import PluginError
+from retriever.imaging.picture import Picture
+
+VIEWS = ("rgb", "photo", "gray", "lab", "lab8", "mask", "contour", "crop", "unit", "scale")
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """What the checks found.
+
+    Attributes:
+        faults: for each check by name, why it failed, or None.
+        sensitivity: how far the vector moves when an object is turned, resized or lit otherwise,
+            as a share of the distance between different objects.
+    """
+
+    faults: dict[str, str | None]
+    length: int = 0
+    seconds: float = 0.0
+    sensitivity: dict[str, float] | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not any(self.faults.values())
+
+
+def check_descriptor(descriptor: Descriptor | str) -> CheckReport:
+    """Run every check on an instance, an installed name or a file: `assert report.passed`."""
+    if isinstance(descriptor, str):
+        descriptor = load(parse(descriptor)[0]).descriptor
+    else:
+        descriptor.prepare()
+    faults: dict[str, str | None] = {}
+    for name, check in CHECKS.items():
+        try:
+            check(descriptor)
+            faults[name] = None
+        except PluginError as error:
+            faults[name] = str(error)
+    if any(faults.values()):
+        return CheckReport(faults)
+    times = []
+    for seed in range(9):
+        picture = Picture(_seed(seed))
+        picture.has_object  # noqa: B018  Segmentation is shared, so it is not this one's time.
+        start = time.perf_counter()
+        checked_vector(descriptor, picture)
+        times.append(time.perf_counter() - start)
+    return CheckReport(faults, _lengths(descriptor).pop(), median(times), _sensitivity(descriptor))
+
+
+def _seed(number: int, turn: float = 0, side: int = 256, light: float = 1) -> Array:
+    """A striped egg on a plain ground; `number` picks its shape, colour and stripes."""
+    rng = np.random.default_rng(number)
+    y, x = (np.mgrid[:side, :side] + 0.5) / side - 0.5
+    along, across = x * np.cos(turn) + y * np.sin(turn), y * np.cos(turn) - x * np.sin(turn)
+    length, width = rng.uniform(0.25, 0.42), rng.uniform(0.1, 0.2)
+    inside = (along / length) ** 2 + (across * (1 + along) / width) ** 2 < 1
+    stripes = 1 + rng.uniform(0.05, 0.3) * np.sin(across * rng.uniform(60, 200) + 9 * along)
+    colour = rng.uniform([110, 50, 20], [190, 120, 70]) * stripes[..., None]
+    pixels: Array = (np.where(inside[..., None], colour, 215) * light).astype(np.uint8)
+    return pixels
+
+
+def _noise(height: int, width: int) -> Array:
+    return np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+
+
+PICTURES: dict[str, Callable[[], list[Array]]] = {
+    "ordinary": lambda: [_seed(0), _seed(1, 1, 120), _seed(2, 2, 400)[60:340]],
+    "tiny": lambda: [_noise(1, 1), _noise(2, 3), _noise(1, 200), _seed(0, side=12)],
+    "flat": lambda: [np.full((48, 64, 3), value, np.uint8) for value in (0, 128, 255)],
+    "grey": lambda: [cv2.merge([_seed(0)[..., 1]] * 3)],
+    "objectless": lambda: [_noise(120, 160)],
+}
+
+
+def _vectors(descriptor: Descriptor, kind: str) -> list[Array | None]:
+    return [checked_vector(descriptor, Picture(rgb)) for rgb in PICTURES[kind]()]
+
+
+def _lengths(descriptor: Descriptor) -> set[int]:
+    vectors = []
+    for kind in PICTURES:
+        with contextlib.suppress(PluginError):  # That kind's own check reports it.
+            vectors += _vectors(descriptor, kind)
+    return {len(vector) for vector in vectors if vector is not None}
+
+
+def _finite(descriptor: Descriptor) -> None:
+    if all(vector is None for vector in _vectors(descriptor, "ordinary")):
+        raise PluginError("returned None for every ordinary picture")
+
+
+def _fixed_length(descriptor: Descriptor) -> None:
+    if len(lengths := _lengths(descriptor)) > 1:
+        raise PluginError(f"returned lengths {sorted(lengths)}")
+
+
+def _repeatable(descriptor: Descriptor) -> None:
+    first, second = _vectors(descriptor, "ordinary"), _vectors(descriptor, "ordinary")
+    if not all(map(_same, first, second)):
+        raise PluginError("gave other numbers for the same picture; seed any randomness")
+
+
+def _input_unchanged(descriptor: Descriptor) -> None:
+    used, fresh = Picture(_seed(0)), Picture(_seed(0))
+    checked_vector(descriptor, used)
+    if changed := [v for v in VIEWS if not _same(getattr(used, v), getattr(fresh, v))]:
+        raise PluginError(f"changed picture.{changed[0]}")
+
+
+def _same(one: Array | None, other: Array | None) -> bool:
+    return np.array_equal(np.asarray(one), np.asarray(other))
+
+
+CHECKS: dict[str, Callable[[Descriptor], object]] = {
+    "finite": _finite,
+    "fixed length": _fixed_length,
+    "repeatable": _repeatable,
+    "input unchanged": _input_unchanged,
+    **{f"{kind} pictures": partial(_vectors, kind=kind) for kind in list(PICTURES)[1:]},
+}
+
+
+def _sensitivity(descriptor: Descriptor) -> dict[str, float] | None:
+    changes: dict[str, dict[str, Any]] = {
+        "": {},
+        "turning": {"turn": 0.7},
+        "scale": {"side": 160},
+        "light": {"light": 0.8},
+    }
+    seen = {}
+    for name, change in changes.items():
+        vectors = [checked_vector(descriptor, Picture(_seed(n, **change))) for n in range(6)]
+        if any(vector is None for vector in vectors):
+            return None
+        seen[name] = np.array(vectors, np.float64)
+    plain = seen.pop("")
+    spread = plain.std(axis=0) + 0.05 * np.abs(plain).mean(axis=0) + 1e-9
+    scale = spread if descriptor.standardize else 1
+    apart = np.mean([np.linalg.norm((a - b) / scale) for a, b in combinations(plain, 2)])
+    return {
+        name: float(np.linalg.norm((moved - plain) / scale, axis=1).mean() / (apart or 1))
+        for name, moved in seen.items()
+    }
