@@ -1,0 +1,1 @@
+"""The fused space, FAISS and the Kohonen map."""
