@@ -1,0 +1,1 @@
+"""Classifiers, the folds that test them, and the verdicts that rest on both."""

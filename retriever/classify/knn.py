@@ -1,0 +1,37 @@
+"""The vote of the nearest references."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from retriever.arrays import Array, smallest, squared_distances
+from retriever.classify.interface import Examples
+
+VOTERS = 9
+
+
+@dataclass(frozen=True)
+class Knn:
+    """The nine nearest vote, the closer ones with more weight."""
+
+    points: Array
+    labels: Array
+
+    @staticmethod
+    def fit(examples: Examples) -> "Knn":
+        return Knn(examples.points, examples.labels)
+
+    def scores(self, points: Array) -> Array:
+        distances = squared_distances(points, self.points)
+        nearest = smallest(distances, VOTERS)
+        distances = np.take_along_axis(distances, nearest, axis=1)
+        return vote(distances, self.labels[nearest], int(self.labels.max()) + 1)
+
+
+def vote(distances: Array, labels: Array, classes: int) -> Array:
+    """Each class's share of the weight, from rows of neighbours' squared distances and labels."""
+    weights = (distances.astype(np.float64) + 1e-4) ** -3
+    scores = np.zeros((len(labels), classes))
+    np.add.at(scores, (np.arange(len(labels))[:, None], labels), weights)
+    shares: Array = scores / scores.sum(axis=1, keepdims=True)
+    return shares
