@@ -1,0 +1,1 @@
+"""From what changed on disk to a published index."""

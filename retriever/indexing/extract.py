@@ -1,0 +1,120 @@
+"""Describe the files that wait, and commit their vectors as they come."""
+
+import time
+from contextlib import closing
+
+from retriever.errors import PluginError
+from retriever.indexing.describe import (
+    Described,
+    Failure,
+    Outcome,
+    Recipe,
+    Task,
+    usual_vector,
+    with_lengths_checked,
+)
+from retriever.indexing.progress import Progress
+from retriever.indexing.workers import Pool, Workers, on_workers, wherever_quicker
+from retriever.store import files, vectors
+from retriever.store.database import Store
+from retriever.store.vectors import Waiting
+from retriever.text import encodable
+
+COMMIT_SECONDS = 1.0
+# A new descriptor that fails on this many images, and works on none, is broken.
+HOPELESS = 12
+
+
+def extract(
+    store: Store,
+    recipe: Recipe,
+    everything: bool,
+    workers: int | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> int:
+    """Return how many files were described."""
+    described = 0
+    # A second round is needed only for a file that changed while it waited.
+    while True:
+        with store.reading() as db:
+            waiting = vectors.waiting(db, recipe.framing, recipe.definitions, everything)
+            is_proven = all(vectors.definition_ids(db, recipe.definitions))
+        if not waiting:
+            return described
+        tasks = [Task(one.kept or one.path, one.size, one.lacking) for one in waiting]
+        if all(one.kept for one in waiting):
+            outcomes = wherever_quicker(recipe, tasks)
+        else:
+            outcomes = on_workers(recipe, tasks, _workers(recipe, tasks, workers, scheduler))
+        ready: list[tuple[Waiting, Outcome]] = []
+        progress("Describing", 0, len(tasks))
+        committed = time.monotonic()
+        with closing(outcomes):
+            for done, (one, outcome) in enumerate(zip(waiting, outcomes, strict=True), 1):
+                ready.append((one, outcome))
+                is_last = done == len(tasks)
+                is_proven = is_proven or isinstance(outcome, Described)
+                if not is_proven:
+                    _give_up_if_hopeless(ready, is_last)
+                if is_last or (is_proven and time.monotonic() - committed > COMMIT_SECONDS):
+                    described += _commit(store, recipe, ready)
+                    ready, committed = [], time.monotonic()
+                progress("Describing", done, len(tasks))
+
+
+def _workers(
+    recipe: Recipe, tasks: list[Task], count: int | None, scheduler: str | None
+) -> Workers:
+    if scheduler is None:
+        return Pool(count, len(tasks))
+    from retriever.indexing.cluster import Cluster
+
+    return Cluster(scheduler, recipe, tasks)
+
+
+def _give_up_if_hopeless(ready: list[tuple[Waiting, Outcome]], is_last: bool) -> None:
+    latest = ready[-1][1]
+    if not is_last and not (isinstance(latest, Failure) and latest.by_descriptor):
+        return
+    blamed = [(one, why) for one, why in ready if isinstance(why, Failure) and why.by_descriptor]
+    if len(blamed) >= (1 if is_last else HOPELESS):
+        raise PluginError(
+            f"No image could be described. On {blamed[0][0].path}, {blamed[0][1].cause}. "
+            "'retriever plugins check' tests a descriptor."
+        )
+
+
+def _commit(store: Store, recipe: Recipe, ready: list[tuple[Waiting, Outcome]]) -> int:
+    framing, names = vectors.framing_key(recipe.framing), recipe.names
+    good = [(one, outcome) for one, outcome in ready if isinstance(outcome, Described)]
+    problems, own = [], []
+    with store.writing() as db:
+        defined = {}
+        for position in {position for one, _ in good for position in one.lacking}:
+            example = usual_vector(
+                item.vectors[one.lacking.index(position)]
+                for one, outcome in good
+                if position in one.lacking
+                for item in outcome.items
+            )
+            defined[position] = vectors.define(db, recipe.definitions[position], example)
+        for one, outcome in ready:
+            lengths = [defined.get(position, (0, None))[1] for position in one.lacking]
+            outcome = with_lengths_checked(outcome, [names[n] for n in one.lacking], lengths)
+            if isinstance(outcome, Failure):
+                problems.append((one.file, encodable(outcome.cause)))
+            elif outcome.is_own_picture:
+                own.append(one.file)
+            else:
+                ids = [defined[position][0] for position in one.lacking]
+                photo = vectors.save_photo(
+                    db, one.file, outcome.hash, framing, outcome.size, outcome.fingerprint
+                )
+                for item in (item for item in outcome.items if not item.flaw):
+                    number, found = item.region.number, list(zip(ids, item.vectors, strict=True))
+                    box = item.region.box if number else None
+                    vectors.save_picture(db, photo, number, box, item.ground, found)
+        files.set_problems(db, problems)
+        files.set_state(db, own, "output")
+    return len(ready) - len(problems) - len(own)

@@ -1,0 +1,145 @@
+"""Run batches on worker processes, so that a crash costs one file."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any, Protocol
+
+import cv2
+
+from retriever.indexing.describe import Failure, Outcome, Recipe, Task, describe_batch
+
+BATCH_FILES, BATCH_BYTES = 32, 6_000_000
+BATCHES_IN_FLIGHT = 3  # A worker.
+# Starting the pool costs about half a second.
+WORTH_A_POOL_SECONDS = 1.5
+WORKER_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # Otherwise glibc hands each image's memory back to the system, and faults it in again.
+    **dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), str(2**25)),
+    "PYTHONFAULTHANDLER": "",
+}
+
+Awaited = Callable[[], list[Outcome]]
+"""Waits for a batch, and returns its outcomes."""
+
+
+class Workers(Protocol):
+    """Somewhere to run `describe_batch`. `crash` is what waiting raises if its worker died."""
+
+    count: int
+    crash: type[Exception]
+
+    def submit(self, recipe: Recipe, tasks: Sequence[Task]) -> Awaited: ...
+
+    def recover(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Pool:
+    """Fresh local processes. Unlike multiprocessing's, loky's never run the caller's script."""
+
+    def __init__(self, count: int | None, tasks: int) -> None:
+        from loky import BrokenProcessPool, cpu_count
+
+        self.count = min(count or cpu_count(), -(-tasks // 4))
+        self.crash: type[Exception] = BrokenProcessPool
+        self._executor: Any = None
+
+    def submit(self, recipe: Recipe, tasks: Sequence[Task]) -> Awaited:
+        from loky import ProcessPoolExecutor
+
+        if self._executor is None:
+            self._executor = ProcessPoolExecutor(
+                self.count, initializer=_start, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+            )
+        result: Awaited = self._executor.submit(describe_batch, recipe, tasks).result
+        return result
+
+    def recover(self) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._executor is not None:
+            self._executor.shutdown(kill_workers=True)
+            self._executor = None
+
+
+def _start(coordinator: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle.
+    os.dup2(2, 1)  # What a plugin prints must not get among the results.
+    cv2.setNumThreads(1)
+    threading.Thread(target=_end_with, args=(coordinator,), daemon=True).start()
+
+
+def _end_with(coordinator: int) -> None:
+    import psutil
+
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(coordinator)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os._exit(1)
+
+
+def batches(tasks: Sequence[Task], most: int = BATCH_FILES) -> Iterator[list[Task]]:
+    batch: list[Task] = []
+    size = 0
+    for task in tasks:
+        batch.append(task)
+        size += task.size
+        if len(batch) >= most or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def on_workers(
+    recipe: Recipe, tasks: Sequence[Task], workers: Workers
+) -> Generator[Outcome, None, None]:
+    """Each task's outcome, in order. The workers are closed when this ends or is closed."""
+    waiting = deque(batches(tasks, min(BATCH_FILES, len(tasks) // (4 * workers.count) + 1)))
+    flying: deque[Awaited] = deque()
+    with contextlib.closing(workers):
+        while waiting:
+            try:
+                while len(flying) < min(len(waiting), BATCHES_IN_FLIGHT * workers.count):
+                    flying.append(workers.submit(recipe, waiting[len(flying)]))
+                outcomes = flying.popleft()()
+            except workers.crash:
+                # Any batch in flight may be to blame, so the first runs again, a file at a time.
+                flying.clear()
+                workers.recover()
+                yield from (_alone(recipe, task, workers) for task in waiting.popleft())
+            else:
+                waiting.popleft()
+                yield from outcomes
+
+
+def _alone(recipe: Recipe, task: Task, workers: Workers) -> Outcome:
+    try:
+        return workers.submit(recipe, [task])()[0]
+    except workers.crash:
+        workers.recover()
+        return Failure("a decoder or descriptor crashed on it", by_descriptor=True)
+
+
+def wherever_quicker(recipe: Recipe, tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
+    """Start in this process, and move to a pool if that pace shows it to be worthwhile."""
+    done, spent = 0, 0.0
+    for batch in batches(tasks, 8):
+        start = time.perf_counter()
+        outcomes = describe_batch(recipe, batch)
+        done, spent = done + len(batch), spent + time.perf_counter() - start
+        yield from outcomes
+        rest = len(tasks) - done
+        if spent > 0.2 and rest > 4 and spent / done * rest > WORTH_A_POOL_SECONDS:
+            yield from on_workers(recipe, tasks[done:], Pool(None, rest))
+            return

@@ -1,0 +1,172 @@
+"""Opening the file, transactions, and the writer's lock."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlite_utils import Database as Database
+
+from retriever.errors import StoreError
+from retriever.store.schema import APPLICATION_ID, FORMAT, PAGE_SIZE, migrations
+
+# A reader waits while a writer commits, which takes some seconds for a million images.
+BUSY_SECONDS = 120
+WRITER_WAIT_SECONDS = 5
+# Checking every page takes about a second for this much.
+CHECKED_BYTES = 2**28
+
+EACH = "(SELECT value FROM json_each(?))"
+"""Stands for a list of ids passed through `id_list`, which no limit on variables bounds."""
+
+
+class Damage(Exception):
+    """Stored data that cannot be right."""
+
+
+def id_list(ids: Iterable[int]) -> list[str]:
+    return [json.dumps(list(ids))]
+
+
+class Store:
+    """One connection to an index, which threads may share.
+
+    It keeps SQLite's rollback journal and not WAL, so that the index is a single file, works on
+    network drives, and can be read from a read-only folder.
+    """
+
+    def __init__(self, path: Path, create: bool = False) -> None:
+        self.path = path
+        self._turn = threading.RLock()
+        if path.is_dir():
+            raise StoreError(f"{path} is a folder. --db takes the index's file name.")
+        if not create and not path.exists():
+            raise self.missing()
+        with self._explained():
+            if create:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+            connection = sqlite3.connect(
+                address, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+            )
+            self._db = Database(connection, execute_plugins=False, recursive_triggers=False)
+            try:
+                self._prepare(create)
+            except BaseException:
+                connection.close()
+                raise
+
+    def _prepare(self, create: bool) -> None:
+        db = self._db
+        db.execute("PRAGMA trusted_schema = OFF")
+        # Spilling would lock readers out from the middle of a publication, not only at its end.
+        db.execute("PRAGMA cache_spill = OFF")
+        db.execute("PRAGMA cache_size = -65536")
+        with self.reading():
+            owner, version = (self._pragma(name) for name in ("application_id", "user_version"))
+            kinds = {kind for (kind,) in db.execute("SELECT type FROM sqlite_master")}
+        if not kinds and not owner and not version:
+            if not create:
+                raise self.missing()
+            db.execute(f"PRAGMA page_size = {PAGE_SIZE}")
+        elif owner != APPLICATION_ID or kinds & {"trigger", "view"}:
+            raise StoreError(
+                f"{self.path} is another program's database, not a retriever index. It was left "
+                "as it is. Pass another --db."
+            )
+        elif version > FORMAT:
+            raise StoreError(
+                f"{self.path} has format {version}, from a newer release; this one reads up to "
+                f"format {FORMAT}. Upgrade retriever."
+            )
+        if version < FORMAT:
+            with self.writing():
+                migrations.apply(db)
+
+    def missing(self) -> StoreError:
+        return StoreError(
+            f"No index at {self.path}. Run 'retriever index FOLDER' first, or pass --db."
+        )
+
+    def close(self) -> None:
+        self._db.close()
+
+    def reading(self) -> AbstractContextManager[Database]:
+        """A transaction that sees one published state. Keep it short: a commit waits for it."""
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[Database]:
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Database]:
+        with self._turn, self._explained():
+            if self._db.conn.in_transaction:
+                yield self._db
+                return
+            self._db.execute(begin)
+            try:
+                yield self._db
+                self._db.commit()
+            finally:
+                self._db.rollback()
+
+    @contextmanager
+    def sole_writer(self) -> Iterator[None]:
+        """Keep other writers out for a whole run. The system frees the lock if this one dies."""
+        from filelock import FileLock, Timeout
+
+        lock_file = Path(f"{self.path.resolve()}.lock")
+        lock = FileLock(lock_file, timeout=WRITER_WAIT_SECONDS)
+        with self._explained():
+            try:
+                lock.acquire()
+            except Timeout:
+                raise StoreError(
+                    f"Another command is writing to {self.path}. Try again when it has finished."
+                ) from None
+        try:
+            self.check()
+            yield
+        finally:
+            lock.release()
+
+    def check(self) -> None:
+        """Look through a file of moderate size for damage, before anything is written to it."""
+        with self.reading():
+            is_moderate = self.path.stat().st_size <= CHECKED_BYTES
+            if is_moderate and self._pragma("quick_check(1)") != "ok":
+                raise Damage("its pages do not add up")
+
+    def _pragma(self, name: str) -> Any:
+        return self._db.execute(f"PRAGMA {name}").fetchone()[0]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(f"Cannot write to {self.path}: {error.strerror}.") from error
+        except (sqlite3.Error, Damage) as error:
+            raise StoreError(self._explanation(error)) from error
+
+    def _explanation(self, error: Exception) -> str:
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                return (
+                    f"Cannot write to {self.path}: {error}. If the disk is full, free some space "
+                    "and run the command again; it will resume."
+                )
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+                return f"Cannot use {self.path}: {error}. Check its permissions and its folder's."
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+                return f"{self.path} is held by another program. Try again when it has finished."
+            case sqlite3.SQLITE_NOTADB:
+                return f"{self.path} is damaged, or is not a retriever index. Pass another --db."
+        return (
+            f"{self.path} is damaged ({error}). Restore a copy of it, or index the photos into "
+            "a new --db."
+        )

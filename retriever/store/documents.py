@@ -1,0 +1,102 @@
+"""Choices and fitted models, stored as JSON and plain arrays.
+
+Reading builds only the classes named here, so opening someone else's index runs nothing of
+theirs. Their names and fields are part of the file format.
+"""
+
+import dataclasses
+import json
+import zlib
+from typing import Any, TypeVar
+
+import numpy as np
+from sqlite_utils import Database
+
+from retriever.classify.calibration import Calibration
+from retriever.classify.elm import Elm
+from retriever.classify.knn import Knn
+from retriever.classify.mlp import Mlp
+from retriever.classify.novelty import Novelty
+from retriever.classify.polynomial import Polynomial
+from retriever.classify.svm import KernelMachine, OneVsOne
+from retriever.classify.tree import Node, Tree
+from retriever.classify.vote import Vote
+from retriever.descriptors.registry import Choice
+from retriever.imaging.framing import Framing
+from retriever.search.kohonen import KohonenMap
+from retriever.search.lists import Quantizer
+from retriever.search.metric import Metric
+from retriever.search.space import Block, Space
+from retriever.store.database import Damage
+from retriever.store.records import Choices, State
+
+T = TypeVar("T")
+KINDS: dict[str, type] = {
+    kind.__name__: kind
+    for kind in (
+        *(Choices, Choice, Framing, State),
+        *(Space, Block, Metric, Quantizer, KohonenMap, Novelty),
+        *(Vote, Calibration, Knn, KernelMachine, OneVsOne, Mlp, Elm, Polynomial, Tree, Node),
+    )
+}
+DTYPES = ("<f2", "<f4", "<f8", "<i4", "<i8")
+ALIGNMENT = 16
+
+
+def save(db: Database, document: Any) -> None:
+    """Store a document under its class's name."""
+    arrays = bytearray()
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            dtype = value.dtype.newbyteorder("<")
+            arrays.extend(bytes(-len(arrays) % ALIGNMENT))
+            place = {"kind": "array", "dtype": dtype.str, "shape": value.shape, "at": len(arrays)}
+            arrays.extend(value.astype(dtype, copy=False).tobytes())
+            return place
+        if isinstance(value, Choice):
+            return {"kind": "Choice", **vars(value), "file": None}
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {"kind": type(value).__name__, **fields}
+
+    structure = json.dumps(document, default=plain)
+    row = (type(document).__name__, structure, bytes(arrays), checksum(structure.encode(), arrays))
+    db.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)", row)
+
+
+def find(db: Database, kind: type[T]) -> T | None:
+    query = "SELECT structure, arrays, checksum FROM documents WHERE name = ?"
+    if not (row := db.execute(query, [kind.__name__]).fetchone()):
+        return None
+    structure, arrays, expected = row
+
+    def built(fields: dict[str, Any]) -> Any:
+        name = fields.pop("kind")
+        if name == "array":
+            dtype = DTYPES[DTYPES.index(fields["dtype"])]
+            return np.ndarray(fields["shape"], dtype, arrays, fields["at"])
+        if name == "Choice":  # Never a path from the file: the user names loose files.
+            return Choice(fields["name"], tuple(map(tuple, fields["parameters"])), fields["loose"])
+        return KINDS[name](**fields)
+
+    try:
+        if checksum(structure.encode(), arrays) != expected:
+            raise ValueError("the checksum differs")
+        document: T = json.loads(structure, object_hook=built)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise Damage(f"its {kind.__name__} cannot be read: {error}") from error
+    return document
+
+
+def load(db: Database, kind: type[T]) -> T:
+    if (document := find(db, kind)) is None:
+        raise Damage(f"its {kind.__name__} is missing")
+    return document
+
+
+def discard(db: Database, *kinds: type) -> None:
+    db.conn.executemany("DELETE FROM documents WHERE name = ?", [[k.__name__] for k in kinds])
+
+
+def checksum(first: bytes, second: bytes | bytearray) -> int:
+    return zlib.crc32(second, zlib.crc32(first))

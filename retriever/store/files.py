@@ -1,0 +1,102 @@
+"""Roots, and the files known under them. A changed row is `stale` until it is published."""
+
+import json
+import os
+from collections.abc import Iterable
+
+from sqlite_utils import Database
+
+from retriever.results import Skipped
+from retriever.store.database import EACH, id_list
+from retriever.store.records import File, Labelling, Root
+
+
+def full_path(root: bytes | None, relative: bytes) -> str:
+    """A kept picture has no root, and goes by the path that its photo had."""
+    path = os.fsdecode(relative)
+    if root is None:
+        return path
+    return os.fsdecode(root).rstrip(os.sep) + os.sep + path.replace("/", os.sep)
+
+
+def roots(db: Database) -> list[Root]:
+    return [
+        Root(row["id"], os.fsdecode(row["path"]), Labelling(**json.loads(row["labelling"])))
+        for row in db.table("roots").rows_where(order_by="path")
+    ]
+
+
+def save_root(db: Database, path: str, labelling: Labelling) -> int:
+    row = os.fsencode(path), json.dumps(vars(labelling))
+    db.execute(
+        "INSERT INTO roots (path, labelling) VALUES (?, ?) ON CONFLICT (path) "
+        "DO UPDATE SET labelling = excluded.labelling WHERE labelling != excluded.labelling",
+        row,
+    )
+    return int(db.execute("SELECT id FROM roots WHERE path = ?", row[:1]).fetchone()[0])
+
+
+def drop_root(db: Database, root: int) -> None:
+    db.execute("UPDATE files SET state = 'gone', stale = 1 WHERE root = ?", [root])
+    db.execute("DELETE FROM roots WHERE id = ?", [root])
+
+
+def under(db: Database, root: int) -> dict[str, File]:
+    """The root's files by relative path."""
+    rows = db.execute(
+        f"SELECT path, {', '.join(File._fields)} FROM files WHERE root = ? AND state != 'gone'",
+        [root],
+    )
+    return {os.fsdecode(row[0]): File._make(row[1:]) for row in rows}
+
+
+def add(db: Database, root: int | None, new: Iterable[tuple[str, File]]) -> None:
+    db.conn.executemany(
+        f"INSERT INTO files (root, path, {', '.join(File._fields[1:])}, stale) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1)",
+        ((root, os.fsencode(path), *file[1:]) for path, file in new),
+    )
+
+
+def update(db: Database, changed: Iterable[File]) -> None:
+    db.conn.executemany(
+        "UPDATE files SET label = ?, grouping = ?, state = ?, problem = ?, stale = 1 WHERE id = ?",
+        ((file.label, file.grouping, file.state, file.problem, file.id) for file in changed),
+    )
+
+
+def set_state(db: Database, ids: Iterable[int], state: str) -> None:
+    db.execute(
+        f"UPDATE files SET state = ?, problem = NULL, stale = 1 WHERE id IN {EACH}",
+        [state, *id_list(ids)],
+    )
+
+
+def set_problems(db: Database, problems: Iterable[tuple[int, str]]) -> None:
+    db.conn.executemany("UPDATE files SET problem = ?2, stale = 1 WHERE id = ?1", problems)
+
+
+def described_sizes(db: Database) -> set[int]:
+    """A new file of any other size cannot be one that moved."""
+    return {
+        size for (size,) in db.execute("SELECT DISTINCT size FROM files WHERE hash IS NOT NULL")
+    }
+
+
+def pending(db: Database) -> int:
+    """How many files wait to be published."""
+    query = "SELECT count(*) FROM files WHERE stale AND state = 'present' AND problem IS NULL"
+    return int(db.execute(query).fetchone()[0])
+
+
+def troubles(db: Database) -> tuple[list[Skipped], list[str]]:
+    """The files that were skipped, and those of an unsupported type."""
+    rows = db.execute(
+        "SELECT r.path, f.path, state, problem FROM files f LEFT JOIN roots r ON r.id = f.root "
+        "WHERE problem IS NOT NULL"
+    )
+    found = sorted((full_path(root, path), state, cause) for root, path, state, cause in rows)
+    return (
+        [Skipped(path, cause) for path, state, cause in found if state == "present"],
+        [path for path, state, _ in found if state == "unsupported"],
+    )

@@ -1,0 +1,176 @@
+"""The published members, their points, and the FAISS lists."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sqlite_utils import Database
+
+from retriever.arrays import Array
+from retriever.store.database import EACH, Damage, id_list
+from retriever.store.documents import checksum
+from retriever.store.records import Member
+
+
+class Shot(NamedTuple):
+    """An indexed file, as `duplicates` compares it."""
+
+    path: str
+    hash: bytes
+    size: int
+    mtime: int
+    width: int
+    height: int
+    fingerprint: bytes
+    member: int
+
+
+def order(member: Member) -> tuple[str, int]:
+    return member.path, member.number
+
+
+def where(db: Database, condition: str, values: Sequence[object] = ()) -> dict[int, Member]:
+    rows = db.execute(
+        f"SELECT id, {', '.join(Member._fields)} FROM members WHERE {condition}", values
+    )
+    return {row[0]: Member(os.fsdecode(row[1]), *row[2:]) for row in rows}
+
+
+def every(db: Database) -> dict[int, Member]:
+    return where(db, "TRUE")
+
+
+def labelled(db: Database) -> dict[int, Member]:
+    return where(db, "label > ''")
+
+
+def by_id(db: Database, ids: Iterable[int]) -> dict[int, Member]:
+    return where(db, f"id IN {EACH}", id_list(ids))
+
+
+def _among(labels: list[str] | None) -> tuple[str, list[str]]:
+    return ("TRUE", []) if labels is None else (f"label IN {EACH}", [json.dumps(labels)])
+
+
+def ids_and_pictures(db: Database, labels: list[str] | None = None) -> Array:
+    """Two columns, for all members or for those with one of these labels."""
+    condition, values = _among(labels)
+    rows = db.execute(f"SELECT id, picture FROM members WHERE {condition}", values)
+    return np.fromiter(rows, np.dtype((np.int64, 2)))
+
+
+def in_cell(db: Database, cell: int, labels: list[str] | None = None) -> list[int]:
+    condition, values = _among(labels)
+    query = f"SELECT id FROM members INDEXED BY idx_members_cell WHERE cell = ? AND {condition}"
+    return [number for (number,) in db.execute(query, [cell, *values])]
+
+
+def cell_counts(db: Database) -> list[tuple[int, str | None, int]]:
+    """How many members of each label each cell of the map has."""
+    return db.execute("SELECT cell, label, count(*) FROM members GROUP BY 1, 2").fetchall()
+
+
+def label_counts(db: Database) -> dict[str, int]:
+    return dict(db.execute("SELECT label, count(*) FROM members WHERE label > '' GROUP BY 1"))
+
+
+def points(db: Database, ids: Sequence[int]) -> Array:
+    rows = db.execute(
+        "SELECT data FROM json_each(?) wanted CROSS JOIN points ON member = wanted.value",
+        id_list(ids),
+    ).fetchall()
+    if len(rows) != len(ids) or len({len(row[0]) for row in rows}) > 1:
+        raise Damage("some points are missing or cut short")
+    flat = np.frombuffer(b"".join([row[0] for row in rows]), "<f2").astype(np.float32)
+    return flat.reshape(len(ids), -1 if ids else 0)
+
+
+def origin(db: Database, picture: int) -> tuple[str, bytes | None, str | None] | None:
+    """Where a published picture's pixels are: its path, its kept copy, and its box as JSON."""
+    row = db.execute(
+        """SELECT m.path, c.kept, p.box FROM members m CROSS JOIN pictures p ON p.id = m.picture
+        CROSS JOIN photos ON photos.id = p.photo
+        LEFT JOIN corrections c ON c.kept_hash = photos.hash WHERE m.picture = ?""",
+        [picture],
+    ).fetchone()
+    return row and (os.fsdecode(row[0]), row[1], row[2])
+
+
+def identities(db: Database, ids: Iterable[int]) -> list[tuple[bytes, int, str]]:
+    """For each member, the hash and object number by which a correction names it, and its path."""
+    rows = db.execute(
+        f"""SELECT coalesce(c.hash, photos.hash), m.number, m.path FROM members m
+        CROSS JOIN pictures p ON p.id = m.picture CROSS JOIN photos ON photos.id = p.photo
+        LEFT JOIN corrections c ON c.kept_hash = photos.hash WHERE m.id IN {EACH}""",
+        id_list(ids),
+    )
+    return [(content, number, os.fsdecode(path)) for content, number, path in rows]
+
+
+def shots(db: Database) -> list[Shot]:
+    rows = db.execute(
+        """SELECT m.path, photos.hash, size, mtime, width, height, fingerprint, min(m.id)
+        FROM members m
+        CROSS JOIN files f ON f.id = m.file CROSS JOIN pictures p ON p.id = m.picture
+        CROSS JOIN photos ON photos.id = p.photo WHERE f.root IS NOT NULL GROUP BY m.file"""
+    )
+    return [Shot(os.fsdecode(row[0]), *row[1:]) for row in rows]
+
+
+def disagreements(db: Database, pictures: Iterable[int]) -> list[list[Member]]:
+    """Among these pictures, the identical files that have different labels."""
+    found: dict[int, list[Member]] = {}
+    condition = f"""picture IN (SELECT picture FROM members WHERE picture IN {EACH}
+        GROUP BY picture HAVING count(DISTINCT label) > 1)"""
+    for member in where(db, condition, id_list(pictures)).values():
+        found.setdefault(member.picture, []).append(member)
+    return list(found.values())
+
+
+def next_id(db: Database) -> int:
+    return int(db.execute("SELECT ifnull(max(id), 0) + 1 FROM members").fetchone()[0])
+
+
+def add(
+    db: Database, first: int, new: Sequence[Member], placed: Array, cells: Array, lists: Array
+) -> None:
+    db.conn.executemany(
+        f"INSERT INTO members (id, {', '.join(Member._fields)}, cell, list) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (first + n, os.fsencode(member.path), *member[1:], int(cells[n]), int(lists[n]))
+            for n, member in enumerate(new)
+        ),
+    )
+    rows = (point.tobytes() for point in placed.astype("<f2", copy=False))
+    db.conn.executemany("INSERT INTO points VALUES (?, ?)", enumerate(rows, first))
+
+
+def delete(db: Database, ids: Iterable[int]) -> set[int]:
+    """Delete these members, and return the lists that still name them."""
+    chosen = id_list(ids)
+    lists = {row[0] for row in db.execute(f"SELECT list FROM members WHERE id IN {EACH}", chosen)}
+    db.execute(f"DELETE FROM members WHERE id IN {EACH}", chosen)
+    db.execute(f"DELETE FROM points WHERE member IN {EACH}", chosen)
+    return lists
+
+
+def clear(db: Database) -> None:
+    for table in ("members", "points", "lists"):
+        db.table(table).delete_where()
+
+
+def read_lists(db: Database, numbers: Iterable[int]) -> Iterator[tuple[int, Array, Array]]:
+    """Each stored list's number, member ids and codes."""
+    rows = db.execute(f"SELECT * FROM lists WHERE id IN {EACH}", id_list(numbers))
+    for number, ids, codes, expected in rows:
+        if checksum(ids, codes) != expected:
+            raise Damage(f"the checksum of search list {number} differs")
+        yield number, np.frombuffer(ids, "<i8"), np.frombuffer(codes, np.uint8)
+
+
+def write_list(db: Database, number: int, ids: Array, codes: Array) -> None:
+    row = ids.astype("<i8").tobytes(), codes.tobytes()
+    db.execute("INSERT OR REPLACE INTO lists VALUES (?, ?, ?, ?)", (number, *row, checksum(*row)))

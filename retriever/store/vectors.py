@@ -1,0 +1,161 @@
+"""What extraction found, keyed by the hash of each file's content."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sqlite_utils import Database
+
+from retriever.arrays import Array, Box
+from retriever.imaging.framing import Framing
+from retriever.store.database import EACH, Damage, id_list
+from retriever.store.files import full_path
+
+
+class Waiting(NamedTuple):
+    """A file that lacks the vectors at these positions in the list of definitions."""
+
+    file: int
+    path: str
+    size: int
+    kept: bytes | None
+    lacking: tuple[int, ...]
+
+
+def framing_key(framing: Framing) -> str:
+    parts = ["objects" if framing.each_object else "whole"]
+    parts += [f"mm={framing.mm_per_pixel!r}"] if framing.mm_per_pixel else []
+    return " ".join(parts + ([f"coin={framing.coin_mm!r}"] if framing.coin_mm else []))
+
+
+def definition_ids(db: Database, definitions: Sequence[str]) -> list[int]:
+    """Each definition's id, or 0 if no vector of it is stored."""
+    known = dict(db.execute("SELECT definition, id FROM definitions").fetchall())
+    return [known.get(definition, 0) for definition in definitions]
+
+
+def define(db: Database, definition: str, example: Array | None) -> tuple[int, int | None]:
+    """The definition's id and length. The first vector seen fixes the length."""
+    db.execute("INSERT OR IGNORE INTO definitions (definition) VALUES (?)", [definition])
+    if example is not None:
+        db.execute(
+            "UPDATE definitions SET dtype = ?, length = ? WHERE definition = ? AND length IS NULL",
+            [example.dtype.str, len(example), definition],
+        )
+    query = "SELECT id, length FROM definitions WHERE definition = ?"
+    number, length = db.execute(query, [definition]).fetchone()
+    return number, length
+
+
+def waiting(
+    db: Database, framing: Framing, definitions: Sequence[str], everything: bool
+) -> list[Waiting]:
+    """The stale files, or all files, that are not yet fully described."""
+    ids = definition_ids(db, definitions)
+    rows = db.execute(
+        f"""SELECT f.id, r.path, f.path, f.size, c.kept, photo.id IS NULL,
+            (SELECT group_concat(definition) FROM vectors
+             WHERE picture = (SELECT min(id) FROM pictures WHERE pictures.photo = photo.id))
+        FROM files f LEFT JOIN roots r ON r.id = f.root
+        LEFT JOIN corrections c ON f.root IS NULL AND c.kept_hash = f.hash
+        LEFT JOIN photos photo ON photo.hash = f.hash AND photo.framing = ?
+        WHERE state = 'present' AND problem IS NULL {"" if everything else "AND stale"}""",
+        [framing_key(framing)],
+    )
+    # A photo's pictures are written together, so its first speaks for all. An empty tray has none.
+    lacking_of: dict[str | None, tuple[int, ...]] = {None: ()}
+    found, every = [], tuple(range(len(ids)))
+    for file, root, path, size, kept, is_new, stored in rows:
+        if stored not in lacking_of:
+            lacking_of[stored] = tuple(n for n in every if str(ids[n]) not in stored.split(","))
+        if lacking := every if is_new else lacking_of[stored]:
+            found.append(Waiting(file, full_path(root, path), size, kept, lacking))
+    return found
+
+
+def save_photo(
+    db: Database, file: int, hash: bytes, framing: str, size: tuple[int, int], fingerprint: bytes
+) -> int:
+    db.conn.execute("UPDATE files SET hash = ? WHERE id = ?", (hash, file))
+    row = (hash, framing, *size, fingerprint)
+    made = db.conn.execute("INSERT OR IGNORE INTO photos VALUES (NULL, ?, ?, ?, ?, ?)", row)
+    return _id_of(db, made, "SELECT id FROM photos WHERE hash = ? AND framing = ?", row[:2])
+
+
+def save_picture(
+    db: Database,
+    photo: int,
+    number: int,
+    box: Box | None,
+    ground: bytes | None,
+    vectors: list[tuple[int, Array | None]],
+) -> None:
+    row = (photo, number, box and json.dumps(box), ground)
+    made = db.conn.execute("INSERT OR IGNORE INTO pictures VALUES (NULL, ?, ?, ?, ?)", row)
+    picture = _id_of(db, made, "SELECT id FROM pictures WHERE photo = ? AND number = ?", row[:2])
+    db.conn.executemany(
+        "INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)",
+        [(picture, definition, None if v is None else v.tobytes()) for definition, v in vectors],
+    )
+
+
+def _id_of(db: Database, insert: sqlite3.Cursor, query: str, key: Sequence[object]) -> int:
+    return int(insert.lastrowid or 0 if insert.rowcount else db.execute(query, key).fetchone()[0])
+
+
+def matrices(db: Database, definitions: Sequence[str], pictures: Sequence[int]) -> list[Array]:
+    """Pictures x length for each definition, with a row of NaN where a vector is missing."""
+    found = []
+    for definition in definitions:
+        query = "SELECT id, dtype, length FROM definitions WHERE definition = ?"
+        number, dtype, length = db.execute(query, [definition]).fetchone() or (0, None, None)
+        missing = np.full(length or 0, np.nan, "<f2" if dtype == "<f2" else "<f4")
+        rows = db.execute(
+            "SELECT ifnull(data, ?) FROM json_each(?) wanted CROSS JOIN vectors "
+            "ON picture = wanted.value AND definition = ?",
+            [missing.tobytes(), *id_list(pictures), number],
+        ).fetchall()
+        data = b"".join([row[0] for row in rows])
+        if len(rows) != len(pictures) or len(data) != len(pictures) * missing.nbytes:
+            raise Damage("some vectors are missing or cut short")
+        matrix = np.frombuffer(data, missing.dtype).reshape(len(pictures), len(missing))
+        found.append(matrix.astype(np.float32, copy=False))
+    return found
+
+
+def grounds(db: Database, pictures: Sequence[int]) -> Array:
+    """The colour around each picture's object, or NaN."""
+    rows = db.execute(
+        "SELECT ground FROM json_each(?) wanted CROSS JOIN pictures p ON p.id = wanted.value",
+        id_list(pictures),
+    )
+    return np.array([list(ground) if ground else [np.nan] * 3 for (ground,) in rows], np.float32)
+
+
+def sweep(db: Database, framing: Framing, definitions: Sequence[str], everything: bool) -> None:
+    """Forget gone files and whatever only they needed, and mark the rest as published."""
+    unused = "NOT EXISTS (SELECT 1 FROM files WHERE hash = p.hash AND state = 'present')"
+    unwanted = (
+        f"SELECT id FROM photos p WHERE framing != ? OR {unused}"
+        if everything
+        else "SELECT p.id FROM files f CROSS JOIN photos p ON p.hash = f.hash AND framing = ? "
+        f"WHERE stale AND state != 'present' AND {unused}"
+    )
+    photos = id_list(photo for (photo,) in db.execute(unwanted, [framing_key(framing)]))
+    pictures = f"(SELECT id FROM pictures WHERE photo IN {EACH})"
+    db.execute(f"DELETE FROM vectors WHERE picture IN {pictures}", photos)
+    db.execute(f"DELETE FROM pictures WHERE photo IN {EACH}", photos)
+    db.execute(f"DELETE FROM photos WHERE id IN {EACH}", photos)
+    used = id_list(definition_ids(db, definitions))
+    if db.execute(f"DELETE FROM definitions WHERE id NOT IN {EACH}", used).rowcount:
+        db.execute(f"DELETE FROM vectors WHERE definition NOT IN {EACH}", used)
+    db.execute("DELETE FROM files WHERE stale AND state = 'gone'")
+    db.execute("UPDATE files SET stale = 0 WHERE stale")
+
+
+def is_unused(db: Database) -> bool:
+    """Whether nothing was ever described, published or labelled here."""
+    queries = ("photos", "corrections", "documents WHERE name = 'State'")
+    return not any(db.execute(f"SELECT 1 FROM {query}").fetchone() for query in queries)
