@@ -1,0 +1,1 @@
+"""From query images to matches, verdicts and a lot's summary."""

@@ -1,0 +1,45 @@
+"""The pixels of references and of queried objects, for showing them."""
+
+import json
+import os
+from functools import lru_cache
+
+from retriever.arrays import Array, Box
+from retriever.errors import ImageError
+from retriever.imaging.decode import Photo, decode, read_file
+from retriever.imaging.framing import window_pixels
+from retriever.imaging.resize import shrink
+from retriever.store import members
+from retriever.store.database import Store
+
+TRAY_SIDE = 2000
+
+
+def of_file(path: str, box: Box | None, side: int) -> Array | None:
+    """The photo, or the object in `box`, at most `side` across. None if it cannot be read."""
+    try:
+        if box is None:
+            return shrink(decode(read_file(path), side).rgb, side)
+        return shrink(window_pixels(tray(path), box), side)
+    except (ImageError, OSError):
+        return None
+
+
+def of_reference(store: Store, picture: int, side: int) -> Array | None:
+    with store.reading() as db:
+        if not (origin := members.origin(db, picture)):
+            return None
+    path, kept, box = origin
+    if kept:
+        return shrink(decode(kept, side).rgb, side)
+    return of_file(path, tuple(json.loads(box)) if box else None, side)
+
+
+def tray(path: str) -> Photo:
+    """A photo with many objects, decoded once for all of them."""
+    return _tray(path, os.stat(path).st_mtime_ns)
+
+
+@lru_cache(maxsize=8)
+def _tray(path: str, changed: int) -> Photo:
+    return decode(read_file(path), TRAY_SIDE)

@@ -1,0 +1,263 @@
+"""`Index`: the Python API, which the command line and the review page use too."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from retriever.answering import pixels
+from retriever.answering.lot import Lot
+from retriever.answering.query import Options, Query, answer
+from retriever.answering.revisit import look_alikes, nearest_by_class
+from retriever.answering.snapshot import Reader
+from retriever.arrays import Array
+from retriever.errors import ImageError, RetrieverError, StoreError
+from retriever.imaging.framing import Framing
+from retriever.indexing import correct
+from retriever.indexing.progress import Progress, quietly
+from retriever.indexing.writer import Request, Writer
+from retriever.results import IndexRun, Info, Match, Result, Skipped
+from retriever.store import corrections, vectors
+from retriever.store.database import Store
+from retriever.store.records import Correction
+from retriever.study.duplicates import Duplicates, duplicates
+from retriever.study.evaluate import Evaluation, evaluate
+from retriever.study.explain import Explanation, explain
+from retriever.study.export import Export, export
+from retriever.study.info import info, pending
+from retriever.study.overview import Overview, overview
+
+DEFAULT_PATH = "index/retriever.db"
+PathName = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """What a call to label saved. Pass it to `Index.undo` to take that back."""
+
+    count: int
+    new_classes: list[str]
+    skipped: list[Skipped]
+    run: IndexRun | None
+    undo: list[Correction] = field(repr=False)
+
+
+class Index:
+    """An index file. Nothing is opened until it is used, and only `add` creates the file.
+
+    Args:
+        path: by default `RETRIEVER_DB`, or else `index/retriever.db`.
+        plugins: loose descriptor files that the index may load, besides `RETRIEVER_PLUGINS`.
+        progress: called with a stage's name, the count done and the total.
+    """
+
+    def __init__(
+        self,
+        path: PathName | None = None,
+        plugins: Iterable[PathName] = (),
+        progress: Progress = quietly,
+    ) -> None:
+        self.path = Path(path or os.environ.get("RETRIEVER_DB") or DEFAULT_PATH).expanduser()
+        allowed = [
+            *plugins,
+            *filter(None, os.environ.get("RETRIEVER_PLUGINS", "").split(os.pathsep)),
+        ]
+        self.plugins = [Path(file).expanduser().absolute() for file in allowed]
+        self.progress = progress
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(Store(self.path), self.plugins)
+
+    def close(self) -> None:
+        if reader := vars(self).pop("_reader", None):
+            reader.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _writer(self, create: bool = False) -> Iterator[Writer]:
+        """A connection of its own, so that other threads can go on querying."""
+        store = Store(self.path, create)
+        try:
+            with store.sole_writer():
+                try:
+                    yield Writer(store, self.plugins, self.progress)
+                except RetrieverError as error:
+                    if create and not isinstance(error, StoreError):
+                        self._discard_if_unused(store)
+                    raise
+        finally:
+            store.close()
+
+    def _discard_if_unused(self, store: Store) -> None:
+        with store.reading() as db:
+            is_unused = vectors.is_unused(db)
+        if is_unused:
+            self.close()
+            store.close()
+            self.path.unlink()
+
+    def add(self, *folders: PathName, **options: Any) -> IndexRun:
+        """Index these folders, or with none look through the known ones again.
+
+        The options are those of `retriever index`: preset, descriptors, labels, label,
+        classifier, exclude, each_object, mm_per_pixel, coin_mm, workers and scheduler.
+        """
+        request = Request.of(folders, options)
+        self.plugins += request.loose_files
+        with self._writer(create=bool(folders)) as writer:
+            return writer.add(request)
+
+    def remove(self, *paths: PathName) -> IndexRun:
+        """Take images or folders out of the index. The files stay where they are."""
+        with self._writer() as writer:
+            return writer.remove([os.fspath(path) for path in paths])
+
+    def stream(self, images: Query | Iterable[Query], **options: Any) -> Iterator[Result | Skipped]:
+        """Like `query`, as the answers come. An image that cannot be read gives a `Skipped`."""
+        return answer(self._reader, images, Options(**options), self.progress)
+
+    def query(self, images: Query | Iterable[Query], **options: Any) -> list[Result]:
+        """A result for each image or object. Takes paths, folders, bytes, Pillow images and arrays.
+
+        The options are those of `retriever query` and `grade`: top, using, via, in_label, crop,
+        each_object, mm_per_pixel, coin_mm, max_error and max_miss.
+        """
+        results = []
+        for one in self.stream(images, **options):
+            if isinstance(one, Skipped):
+                raise ImageError(str(one))
+            results.append(one)
+        return results
+
+    def grade(self, images: Query | Iterable[Query], **options: Any) -> Lot:
+        """The results with the least sure first, and their summary. Options as for `query`."""
+        return Lot.of(list(self.stream(images, **options)))
+
+    def label(
+        self,
+        image: PathName,
+        name: str,
+        *,
+        object: int | None = None,
+        refit: bool = True,
+        **framing: Any,
+    ) -> Labelled:
+        """Make an image, or one object in it, a reference for the class `name`.
+
+        `framing` takes each_object, mm_per_pixel and coin_mm. Without `refit` the label is saved
+        at once, and reaches the vote with the next `refit` or `add`.
+        """
+        own = self.framing
+        given = own.overridden(**framing | ({"each_object": True} if object else {}))
+        found = correct.from_image(os.fspath(image), name, object, given, own.has_scale)
+        return self._save(found, [], refit)
+
+    def label_from(self, sheet: PathName, *, refit: bool = True) -> Labelled:
+        """Take the changed and confirmed rows of a sheet that `grade --output` wrote."""
+        return self._save(*correct.from_sheet(Path(sheet), self.framing, self.classes), refit)
+
+    def has_unsaved_labels(self, sheet: PathName) -> bool:
+        """Whether writing over this sheet would lose corrections that were made in it."""
+        with self._reader.store.reading() as db:
+            return correct.has_unsaved(Path(sheet), corrections.every(db))
+
+    def label_cell(self, drawn: Overview, cell: int, name: str, *, refit: bool = True) -> Labelled:
+        """Label every image in a cell of the map, as long as that map is still the index's."""
+        with self._reader.current() as snapshot:
+            if snapshot.state.generation != drawn.generation:
+                raise RetrieverError("The map has changed since it was drawn. Look at it again.")
+            found = correct.from_cell(snapshot.db, cell, name)
+        return self._save(found, [], refit)
+
+    def undo(self, labelled: Labelled, *, refit: bool = True) -> Labelled:
+        """Put back the labels that were there before."""
+        return self._save(labelled.undo, [], refit)
+
+    def refit(self) -> IndexRun:
+        """Bring saved labels into the vote."""
+        with self._writer() as writer:
+            return writer.refit()
+
+    def _save(self, found: list[Correction], skipped: list[Skipped], refit: bool) -> Labelled:
+        new = sorted({one.label for one in found if one.label} - set(self.classes))
+        with self._reader.store.writing() as db:
+            undo = corrections.save(db, found)
+        return Labelled(len(found), new, skipped, self.refit() if refit and found else None, undo)
+
+    @property
+    def framing(self) -> Framing:
+        """Whether the index was built by object, and with what scale."""
+        with self._reader.current() as snapshot:
+            return snapshot.state.framing
+
+    def given_label(self, result: Result) -> str | None:
+        """The label that a person has given to this result's picture."""
+        with self._reader.store.reading() as db:
+            return corrections.labels(db, bytes.fromhex(result.content)).get(result.number)
+
+    @property
+    def classes(self) -> list[str]:
+        with self._reader.current() as snapshot:
+            return snapshot.classes
+
+    @property
+    def pending(self) -> int:
+        """How many files an unfinished run has yet to publish."""
+        with self._reader.store.reading() as db:
+            return pending(db)
+
+    def info(self) -> Info:
+        return info(self._reader.store)
+
+    def nearest_by_class(self, result: Result, top: int = 4) -> dict[str, list[Match]]:
+        """The nearest references of each of a result's likeliest classes."""
+        return nearest_by_class(self._reader, result, top)
+
+    def look_alikes(self, results: Sequence[Result]) -> list[int]:
+        """A group number for each result, by looks alone; group 0 is the largest."""
+        return look_alikes(self._reader, results)
+
+    def thumbnail(self, of: Match | Result, side: int = 192) -> Array | None:
+        """RGB pixels of a reference or a queried object; None if its file is gone."""
+        if isinstance(of, Result):
+            return pixels.of_file(of.query, of.object.box if of.object else None, side)
+        if of.id:
+            return pixels.of_reference(self._reader.store, of.id, side)
+        return pixels.of_file(of.path, of.box, side)
+
+    def duplicates(self, near: bool = False) -> list[Duplicates]:
+        """Groups of copies; with `near`, bursts and other shots of one scene too."""
+        return duplicates(self._reader, near, self.progress)
+
+    def map(self) -> Overview:
+        """The Kohonen map's cells and quality."""
+        return overview(self._reader)
+
+    def evaluate(
+        self,
+        folder: PathName | None = None,
+        *,
+        compare: Sequence[str] = (),
+        split: int | None = None,
+    ) -> Evaluation:
+        """Cross-validate, or test on a labelled folder. The index is not changed."""
+        tested = None if folder is None else os.fspath(folder)
+        specs = [compare] if isinstance(compare, str) else compare
+        return evaluate(self._reader, tested, specs, split, self.progress)
+
+    def explain(self, first: str, second: str) -> Explanation:
+        """The named features that separate two classes."""
+        return explain(self._reader, first, second)
+
+    def export(self) -> Export:
+        """Every member's path, label and vectors."""
+        return export(self._reader)

@@ -1,0 +1,83 @@
+"""The Kohonen map as cells of images."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from retriever.answering.matching import as_match
+from retriever.answering.snapshot import Reader, Snapshot
+from retriever.arrays import Array, evenly
+from retriever.results import Match
+from retriever.search.space import similarity
+from retriever.store import members
+
+# Of a large cell, this many members are looked at.
+SHOWN_A_CELL = 24
+MEASURED = 3000
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A neuron's images, the most typical first, and how many of each label it has in all."""
+
+    number: int
+    count: int
+    labels: dict[str, int]
+    images: list[Match]
+
+    @property
+    def label(self) -> str | None:
+        return max(self.labels, key=self.labels.__getitem__, default=None)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The cells row by row.
+
+    Attributes:
+        quantization_error: the mean distance from an image to its neuron.
+        topographic_error: the share of images whose two best neurons are not neighbours.
+        ridges: the U-matrix: each neuron's distance from its neighbours, from 0 to 1.
+    """
+
+    side: int
+    classes: list[str]
+    quantization_error: float
+    topographic_error: float
+    cells: list[Cell] = field(repr=False)
+    ridges: Array = field(repr=False)
+    generation: str = field(repr=False)
+
+
+def overview(reader: Reader) -> Overview:
+    with reader.current() as snapshot:
+        side = snapshot.kohonen.side
+        labels: list[dict[str | None, int]] = [{} for _ in range(side**2)]
+        for cell, label, count in members.cell_counts(snapshot.db):
+            labels[cell][label] = count
+        cells = [
+            Cell(
+                number,
+                sum(counts.values()),
+                {label: count for label, count in counts.items() if label},
+                _images(snapshot, number) if counts else [],
+            )
+            for number, counts in enumerate(labels)
+        ]
+        ids = members.ids_and_pictures(snapshot.db)[:, 0]
+        points = members.points(snapshot.db, np.sort(ids)[evenly(len(ids), MEASURED)].tolist())
+        quantization, topographic, ridges = snapshot.kohonen.quality(points)
+        generation = snapshot.state.generation
+        return Overview(
+            side, snapshot.classes, quantization, topographic, cells, ridges, generation
+        )
+
+
+def _images(snapshot: Snapshot, cell: int) -> list[Match]:
+    every = members.in_cell(snapshot.db, cell)
+    ids = [every[row] for row in evenly(len(every), SHOWN_A_CELL)]
+    known, kohonen = members.by_id(snapshot.db, ids), snapshot.kohonen
+    neuron = kohonen.weights[divmod(cell, kohonen.side)]
+    distances = np.square(kohonen.reduced(members.points(snapshot.db, ids)) - neuron).sum(axis=1)
+    order = np.argsort(distances, kind="stable")
+    return [as_match(known[ids[row]], similarity(distances[row])) for row in order]
