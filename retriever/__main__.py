@@ -1,0 +1,5 @@
+"""`python -m retriever`."""
+
+from retriever.cli.main import main
+
+main()

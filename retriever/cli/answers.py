@@ -1,0 +1,106 @@
+"""Showing results, as `query` and `grade` both do."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from retriever.cli import terminal
+from retriever.text import printable, sureness
+
+if TYPE_CHECKING:
+    from retriever.answering.lot import Lot
+    from retriever.index import Index
+    from retriever.results import Match, Result
+
+MIN_PICTURE_COLUMNS, MAX_PICTURE_COLUMNS = 24, 40
+
+
+def name_of(path: str, number: int | None) -> str:
+    return terminal.short(path) + (f" #{number}" if number else "")
+
+
+def size_of(result: "Result") -> str:
+    return f"{result.size.length_mm:.1f} x {result.size.width_mm:.1f}" if result.size else ""
+
+
+def show_result(index: "Index", result: "Result", is_first: bool, with_pictures: bool) -> None:
+    from rich.text import Text
+
+    line = Text("" if is_first else "\n")
+    line.append(printable(name_of(result.query, result.number)), "bold")
+    if result.label and result.verdict != "unknown":
+        line.append(f"  {printable(result.label)}", "bold cyan").append(
+            f" {sureness(result.confidence)}"
+        )
+    if result.size:
+        line.append(f"  {size_of(result)} mm")
+    # In a plain photo search there is nothing to review.
+    if result.label or result.verdict != "review" or result.is_empty:
+        reason = f": {printable(result.reason)}" if result.reason else ""
+        line.append(f"  {result.verdict}{reason}", terminal.TONES[result.verdict])
+    terminal.show(line)
+    if with_pictures:
+        _draw(index, result)
+    if result.matches:
+        labels = ["label"] if any(match.label for match in result.matches) else []
+        terminal.table(
+            [">#", ">similarity", *labels, "match"],
+            (
+                [rank, f"{m.similarity:.3f}", *[m.label] * len(labels), name_of(m.path, m.object)]
+                for rank, m in enumerate(result.matches, 1)
+            ),
+        )
+
+
+def _draw(index: "Index", result: "Result") -> None:
+    from PIL import Image
+    from rich.columns import Columns
+    from rich.console import Group
+    from rich.text import Text
+    from rich_pixels import Pixels
+
+    from retriever.report.pictures import square
+
+    shown: list[tuple[str, Match | Result]] = [("query", result)]
+    shown += [
+        (f"{n} {match.label or os.path.basename(match.path)}", match)
+        for n, match in enumerate(result.matches, 1)
+    ]
+    room = terminal.console().width // len(shown) - 1
+    side = min(max(room, MIN_PICTURE_COLUMNS), MAX_PICTURE_COLUMNS) // 2 * 2
+    tiles = [
+        Group(
+            Pixels.from_image(Image.fromarray(square(index.thumbnail(image), side))),
+            Text(printable(caption)[:side]),
+        )
+        for caption, image in shown
+    ]
+    terminal.show(Columns(tiles, width=side))
+
+
+def check_page(html: Path | None) -> None:
+    from retriever.report.saving import check_output
+
+    if html:
+        check_output(html, ".html", ".htm")
+
+
+def finish(index: "Index", lot: "Lot", html: Path | None, is_lot: bool) -> None:
+    """Write the page, say what is worth saying, and fail if an image could not be read."""
+    from retriever.answering.lot import hints
+    from retriever.report.saving import save
+
+    if html and lot.results:
+        from retriever.report.pages import results_page
+
+        save(html, results_page(index, lot, is_lot))
+        terminal.say(f"Wrote {html}")
+    terminal.RESULTS.flush()
+    for hint in hints(lot.results):
+        terminal.warn(hint)
+    for skipped in lot.skipped:
+        terminal.fail(str(skipped))
+    if lot.skipped:
+        raise typer.Exit(1)

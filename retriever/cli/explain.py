@@ -1,0 +1,55 @@
+"""`retriever explain`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from retriever.cli import options, terminal
+
+
+def run(
+    first: Annotated[str, Argument(metavar="CLASS", help="A class, or one level of its name.")],
+    second: Annotated[str, Argument(metavar="OTHER", help="The class to set it against.")],
+    plot: Annotated[
+        Path, Option(metavar="FILE", help="Where the PCA plot goes, as .png or .svg.")
+    ] = Path("explain.png"),
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+    db: options.Db = None,
+    plugin: options.Plugins = None,
+) -> None:
+    """Say which features separate two classes."""
+    from retriever.report.figures import principal_components, render
+    from retriever.report.saving import check_output, save
+
+    form = options.one_of(json=as_json, csv=as_csv)
+    check_output(plot, ".png", ".svg")
+    with options.opened(db, plugin) as index:
+        found = index.explain(first, second)
+    save(plot, render(principal_components(found), plot.suffix[1:].lower()))
+    rows = [asdict(one) for one in found.differences]
+    if form == "json":
+        terminal.write_json(
+            {"first": first, "second": second, "words": found.words, "differences": rows}
+        )
+    elif form == "csv":
+        terminal.write_csv(rows)
+    else:
+        terminal.paragraph(found.sentence, style="bold")
+        terminal.table(
+            ["feature", f">{first}", f">{second}", ">gap in SDs", ""],
+            (
+                [
+                    one.feature,
+                    f"{one.first:.3g}",
+                    f"{one.second:.3g}",
+                    f"{one.separation:+.1f}",
+                    one.word,
+                ]
+                for one in found.differences
+            ),
+        )
+    terminal.RESULTS.flush()
+    terminal.say(f"Wrote {plot}")

@@ -1,0 +1,59 @@
+"""`retriever label`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from retriever.cli import options, terminal
+from retriever.cli.summaries import tell_run
+from retriever.errors import UsageError
+from retriever.text import counted, listed
+
+
+def run(
+    image: Annotated[str | None, Argument(metavar="IMAGE", help="In the index or not.")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="Its class.")] = None,
+    number: Annotated[
+        int | None, Option("--object", metavar="N", min=1, help="Label only this object of a tray.")
+    ] = None,
+    sheet: Annotated[
+        Path | None,
+        Option(
+            "--from", metavar="FILE.csv", help="Take the changed and confirmed rows of a sheet."
+        ),
+    ] = None,
+    each_object: options.EachObject = None,
+    mm_per_pixel: options.MmPerPixel = None,
+    coin_mm: options.CoinMm = None,
+    db: options.Db = None,
+    plugin: options.Plugins = None,
+) -> None:
+    """Give an image its right class, and make it a reference.
+
+    The index keeps a small copy of an image from outside its folders, so the lot may be deleted.
+    """
+    if (image, name) != (None, None) if sheet else None in (image, name):
+        raise UsageError("Give IMAGE and NAME, or --from FILE.csv.")
+    with options.opened(db, plugin, is_reader=False) as index:
+        if sheet:
+            done = index.label_from(sheet)
+        else:
+            done = index.label(
+                str(image),
+                str(name),
+                object=number,
+                each_object=each_object,
+                mm_per_pixel=mm_per_pixel,
+                coin_mm=coin_mm,
+            )
+    if done.new_classes:
+        terminal.warn(f"New class: {listed(done.new_classes)}.")
+    if done.run:
+        tell_run(done.run, f"Saved {counted(done.count, 'label')}.")
+    elif not done.skipped:
+        terminal.paragraph(f"No row of {sheet} has a changed 'label' or a mark under 'confirmed'.")
+    for skipped in done.skipped:
+        terminal.fail(str(skipped))
+    if done.skipped:
+        raise Exit(1)

@@ -1,0 +1,50 @@
+"""`retriever serve`."""
+
+import sys
+from importlib.util import find_spec
+from typing import Annotated
+
+from typer import Argument, Option, launch
+
+from retriever.cli import options, terminal
+from retriever.errors import RetrieverError
+
+
+def run(
+    lot: Annotated[str | None, Argument(metavar="LOT", help="A folder to open for review.")] = None,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8765,
+    browser: Annotated[bool, Option(help="Open the page, when run from a terminal.")] = True,
+    max_error: options.MaxError = 0.05,
+    max_miss: options.MaxMiss = None,
+    each_object: options.EachObject = None,
+    mm_per_pixel: options.MmPerPixel = None,
+    coin_mm: options.CoinMm = None,
+    db: options.Db = None,
+    plugin: options.Plugins = None,
+) -> None:
+    """Open a local page to query, review a lot and browse the map."""
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise RetrieverError(
+            "'serve' needs the extra 'web'. In retriever's folder: pip install '.[web]'"
+        )
+    from retriever.indexing.progress import quietly
+    from retriever.web.desk import Desk
+    from retriever.web.server import serve
+
+    def on_ready(address: str) -> None:
+        address += "#lot" if lot else ""
+        terminal.say(f"Serving on {address} until Ctrl-C.")
+        if browser and sys.stderr.isatty():
+            launch(address)
+
+    with options.opened(db, plugin) as index:
+        promise = {"max_error": max_error, "max_miss": options.miss_rates(max_miss)}
+        desk = Desk(
+            index,
+            promise
+            | {"each_object": each_object, "mm_per_pixel": mm_per_pixel, "coin_mm": coin_mm},
+        )
+        if lot:
+            desk.open(lot)
+        index.progress = quietly
+        serve(desk, port, on_ready)

@@ -1,0 +1,183 @@
+"""Plots, drawn by Matplotlib without its global state."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.rcsetup import cycler
+from matplotlib.ticker import PercentFormatter
+
+from retriever.arrays import Array
+from retriever.classify.calibration import DEFAULT_MAX_ERROR
+from retriever.imaging.scan import OWN_PICTURE
+from retriever.report.pictures import PALETTE, class_colours, square
+from retriever.study.explain import Explanation
+from retriever.study.overview import Cell, Overview
+from retriever.study.scores import Confusion, Score
+from retriever.text import printable
+
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # A label may hold dollar signs.
+    "svg.hashsalt": "retriever",
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "legend.frameon": False,
+}
+MOSAIC_PIXELS = 1100
+MOST_NAMED = 30
+Draw = Callable[[Figure], None]
+
+
+def render(draw: Draw, kind: str) -> bytes:
+    """The figure as `png` or `svg`."""
+    buffer = io.BytesIO()
+    # The warnings are of glyphs that the font lacks.
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(6.4, 4.2), dpi=110, layout="constrained")
+        draw(figure)
+        figure.savefig(
+            buffer, format=kind, metadata=dict([OWN_PICTURE]) if kind == "png" else {"Date": None}
+        )
+    return buffer.getvalue()
+
+
+def _short(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= 32 else name[:31] + "…"
+
+
+def _legend(
+    on: Axes | Figure, colours: Sequence[str], names: Sequence[str], **options: Any
+) -> None:
+    on.legend(
+        [Patch(color=colour) for colour in colours], [_short(name) for name in names], **options
+    )
+
+
+def confusion(table: Confusion) -> Draw:
+    def draw(figure: Figure) -> None:
+        counts, size = np.array(table.counts), len(table.names)
+        inches = min(11, 3.4 + 0.38 * size)
+        figure.set_size_inches(inches, inches)
+        axes = figure.add_subplot(title=table.title, xlabel="predicted", ylabel="true")
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        axes.spines[:].set_visible(False)
+        if size <= 3 * MOST_NAMED:
+            names, font = [_short(name) for name in table.names], 9 if size <= MOST_NAMED else 6
+            axes.set_xticks(
+                range(size), names, rotation=45, ha="right", rotation_mode="anchor", size=font
+            )
+            axes.set_yticks(range(size), names, size=font)
+        for row, column in np.argwhere(counts) if size <= MOST_NAMED else ():
+            ink = "white" if shares[row, column] > 0.55 else "black"
+            axes.text(column, row, counts[row, column], ha="center", va="center", color=ink, size=9)
+
+    return draw
+
+
+def accepted_against_error(scores: list[Score]) -> Draw:
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot(
+            xlabel="share accepted, the surest first", ylabel="wrong among them"
+        )
+        colours = [axes.plot(*np.array(score.curve).T)[0].get_color() for score in scores]
+        axes.axhline(DEFAULT_MAX_ERROR, color="grey", linestyle=":")
+        axes.set(xlim=(0, 1), ylim=(-0.002, None), title="Accepted share against error")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1, 0))
+        _legend(
+            axes,
+            [str(colour) for colour in colours],
+            [score.name for score in scores],
+            loc="upper left",
+        )
+
+    return draw
+
+
+def accuracies(scores: list[Score]) -> Draw:
+    def draw(figure: Figure) -> None:
+        figure.set_size_inches(6.4, 1.2 + 0.45 * len(scores))
+        axes = figure.add_subplot(title="Accuracy, with 95% intervals")
+        for row, score in enumerate(scores):
+            (line,) = axes.plot(score.interval, [row, row], linewidth=3, alpha=0.5)
+            axes.plot(score.accuracy, row, "o", color=line.get_color())
+        axes.set_yticks(range(len(scores)), [_short(score.name) for score in scores])
+        axes.set_ylim(len(scores) - 0.5, -0.5)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+
+    return draw
+
+
+def principal_components(explanation: Explanation) -> Draw:
+    def draw(figure: Figure) -> None:
+        figure.set_size_inches(7.5, 5.5)
+        axes = figure.add_subplot(
+            xlabel="first principal component", ylabel="second principal component"
+        )
+        for points, colour in zip(explanation.points, PALETTE, strict=False):
+            axes.scatter(points[:, 0], points[:, 1], s=16, alpha=0.6, color=colour, linewidths=0)
+        arrows = explanation.loadings[:5]
+        reach = np.abs(np.vstack(explanation.points)).max(axis=0).min()
+        arrows = arrows * reach / max(np.abs(arrows).max(), 1e-9)
+        taken: list[Array] = []
+        for difference, tip in zip(explanation.differences, arrows, strict=False):
+            axes.annotate("", tuple(tip), (0, 0), arrowprops={"arrowstyle": "->", "color": "#333"})
+            place = 1.05 * tip
+            while any(
+                (np.abs(place - other) < reach * np.array([0.8, 0.09])).all() for other in taken
+            ):
+                place = place - [0, 0.1 * reach]
+            taken.append(place)
+            axes.text(
+                place[0],
+                place[1],
+                _short(difference.feature),
+                ha="left" if tip[0] > 0 else "right",
+                va="center",
+            )
+            axes.update_datalim([1.5 * place])
+        axes.autoscale_view()
+        axes.set_title(printable(explanation.sentence), wrap=True)
+        _legend(axes, PALETTE[:2], [explanation.first, explanation.second])
+
+    return draw
+
+
+def kohonen_map(overview: Overview, pixels: Callable[[Cell, int], Array | None]) -> Draw:
+    """The mosaic of typical images, framed in their class's colour, beside the U-matrix."""
+    side, colours = overview.side, class_colours(overview.classes)
+    tile = min(160, MOSAIC_PIXELS // side)
+    mosaic = np.full((side, tile, side, tile, 3), 255, np.uint8)
+    rim = 1 + (max(2, tile // 22) if colours else 0)
+    for cell in overview.cells:
+        place = mosaic[cell.number // side, :, cell.number % side]
+        place[1:-1, 1:-1] = 255 * np.array(to_rgb(colours.get(cell.label or "", "#f0f0f0")))
+        if cell.count:
+            place[rim:-rim, rim:-rim] = square(pixels(cell, 2 * tile), tile - 2 * rim)
+
+    def draw(figure: Figure) -> None:
+        figure.set_size_inches(13.2, 10.2)
+        grid = figure.add_gridspec(2, 2, width_ratios=[10, 3], height_ratios=[3, 7])
+        axes, small, key = (
+            figure.add_subplot(part) for part in (grid[:, 0], grid[0, 1], grid[1, 1])
+        )
+        axes.imshow(mosaic.reshape(side * tile, side * tile, 3))
+        small.imshow(overview.ridges, cmap="bone_r", vmax=1)
+        small.set_title("U-matrix: dark where neighbours differ", size=11)
+        if 0 < len(colours) <= MOST_NAMED:
+            _legend(key, list(colours.values()), list(colours), loc="upper left", fontsize=12)
+        for part in (axes, small, key):
+            part.set_axis_off()
+
+    return draw

@@ -1,0 +1,152 @@
+"""Self-contained pages, which work offline and can be mailed."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from retriever.answering import pixels
+from retriever.answering.lot import Lot, hints
+from retriever.errors import ImageError
+from retriever.imaging.resize import shrink
+from retriever.index import Index
+from retriever.report.pictures import class_colours, data_url, jpeg
+from retriever.report.rows import mistake_row, score_row
+from retriever.results import Match, Result
+from retriever.sheets import sheet_bytes
+from retriever.study.evaluate import Evaluation
+from retriever.study.overview import Overview
+from retriever.text import counted, percent, printable, sureness
+
+THUMBNAIL_SIDE, TRAY_SIDE = 176, 1100
+# A page must stay small enough to mail and to open.
+MOST_RESULTS, MOST_TRAYS, MOST_MAP_IMAGES = 500, 40, 2500
+
+
+@cache
+def templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("retriever.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "text": printable,
+        "name": lambda path: printable(os.path.basename(path)),
+        "percent": percent,
+        "counted": counted,
+        "sureness": sureness,
+    }
+    return environment
+
+
+class Gallery:
+    """Gives each picture a CSS class, so that a page holds it once however often it shows it."""
+
+    def __init__(self, index: Index, side: int = THUMBNAIL_SIDE) -> None:
+        self._index, self._side = index, side
+        self._wanted: dict[tuple[str, int], tuple[str, Match | Result]] = {}
+
+    def __call__(self, image: Match | Result) -> str:
+        key = (
+            (image.query, image.number)
+            if isinstance(image, Result)
+            else (image.path, image.object or 0)
+        )
+        return self._wanted.setdefault(key, (f"p{len(self._wanted)}", image))[0]
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        """In path order, so that each tray is decoded once."""
+        for key in sorted(self._wanted):
+            name, image = self._wanted[key]
+            yield name, data_url(jpeg(self._index.thumbnail(image, self._side)))
+
+
+def _page(template: str, gallery: Gallery, **values: Any) -> bytes:
+    return (
+        templates()
+        .get_template(template)
+        .render(gallery=gallery, **values)
+        .encode(errors="replace")
+    )
+
+
+def results_page(index: Index, lot: Lot, is_lot: bool) -> bytes:
+    """Each photo beside its nearest references. A lot's page has its summary too."""
+    trays = [
+        {"results": results, **photo}
+        for path, results in list(lot.by_photo.items())[:MOST_TRAYS]
+        if results[0].each_object and (photo := _tray(path))
+    ]
+    return _page(
+        "results.html",
+        Gallery(index),
+        lot=lot,
+        is_lot=is_lot,
+        shown=lot.results[:MOST_RESULTS],
+        trays=trays,
+        hints=hints(lot.results),
+        colours=class_colours(index.classes),
+    )
+
+
+def _tray(path: str) -> dict[str, Any] | None:
+    try:
+        photo = pixels.tray(path)
+    except (ImageError, OSError):
+        return None
+    url = data_url(jpeg(shrink(photo.rgb, TRAY_SIDE)))
+    return {"path": path, "url": url, "width": photo.width, "height": photo.height}
+
+
+def map_page(index: Index, overview: Overview) -> bytes:
+    filled = sum(cell.count > 0 for cell in overview.cells)
+    return _page(
+        "map.html",
+        Gallery(index, 128 if filled < 300 else 80),
+        map=overview,
+        colours=class_colours(overview.classes),
+        shown=max(2, MOST_MAP_IMAGES // filled),
+    )
+
+
+def evaluation_files(index: Index, evaluation: Evaluation) -> dict[Path, bytes]:
+    """The report's page, and its figures as SVG and CSV, by file name."""
+    from retriever.report import figures
+
+    own, scores = evaluation.scores[0], evaluation.scores
+    drawings = {
+        "accuracy": figures.accuracies(scores),
+        "accepted": figures.accepted_against_error(scores),
+        **{f"confusion-{n}": figures.confusion(table) for n, table in enumerate(own.confusions)},
+    }
+    svgs = {name: figures.render(draw, "svg") for name, draw in drawings.items()}
+    tables: dict[str, Sequence[dict[str, Any]]] = {
+        "accuracy": [score_row(score) for score in scores],
+        "accepted": [
+            {"name": s.name, "accepted": a, "wrong": w} for s in scores for a, w in s.curve
+        ],
+        "classes": [asdict(one) for one in own.classes],
+        "mistakes": [mistake_row(one) for one in own.mistakes],
+        **{
+            f"confusion-{n}": [
+                {"true \\ predicted": name, **dict(zip(table.names, row, strict=True))}
+                for name, row in zip(table.names, table.counts, strict=True)
+            ]
+            for n, table in enumerate(own.confusions)
+        },
+    }
+    plots = {name: data_url(svg, "svg+xml") for name, svg in svgs.items()}
+    return {
+        Path("index.html"): _page(
+            "evaluation.html", Gallery(index), evaluation=evaluation, plots=plots
+        ),
+        **{Path(f"{name}.svg"): svg for name, svg in svgs.items()},
+        **{Path(f"{name}.csv"): sheet_bytes(rows) for name, rows in tables.items()},
+    }

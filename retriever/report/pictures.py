@@ -1,0 +1,46 @@
+"""Thumbnails and class colours, as pages and figures need them."""
+
+import base64
+import colorsys
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from retriever.arrays import Array
+
+PALETTE = (
+    *("#3b7dd8", "#e8833a", "#3aa66b", "#d1495b", "#8e6bc9", "#a9714b"),
+    *("#df77bd", "#1fb2c4", "#b5b524", "#6f7d8c"),
+)
+MISSING_GREY = 200
+
+
+def jpeg(rgb: Array | None) -> bytes:
+    """Encoded afresh, so that nothing of the original file but its pixels is passed on."""
+    buffer = io.BytesIO()
+    pixels = np.full((8, 8, 3), MISSING_GREY, np.uint8) if rgb is None else rgb
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=82)
+    return buffer.getvalue()
+
+
+def data_url(data: bytes, kind: str = "jpeg") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def square(rgb: Array | None, side: int) -> Array:
+    if rgb is None:
+        return np.full((side, side, 3), MISSING_GREY, np.uint8)
+    return np.asarray(ImageOps.fit(Image.fromarray(rgb), (side, side)))
+
+
+def class_colours(classes: Sequence[str]) -> dict[str, str]:
+    if len(classes) <= len(PALETTE):
+        return dict(zip(classes, PALETTE, strict=False))
+    # Steps of the golden ratio keep neighbouring classes' hues apart.
+    hues = (
+        colorsys.hls_to_rgb(0.618 * n % 1, 0.4 + 0.1 * (n % 3), 0.65) for n in range(len(classes))
+    )
+    codes = ("#" + bytes(round(255 * part) for part in rgb).hex() for rgb in hues)
+    return dict(zip(classes, codes, strict=True))

@@ -1,0 +1,99 @@
+"""Results as flat rows, for CSV."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+from retriever.answering.lot import Summary
+from retriever.indexing.correct import photo_id
+from retriever.results import Result
+from retriever.study.scores import Mistake, Score
+
+SHEET_MATCHES = 3
+MEASURES = ("length_mm", "width_mm", "area_mm2", "mm_per_pixel")
+
+
+def _place(result: Result) -> dict[str, Any]:
+    box = result.object.box if result.object else (None,) * 4
+    size = vars(result.size) if result.size else dict.fromkeys(MEASURES)
+    return dict(zip(("x", "y", "width", "height"), box, strict=True)) | size
+
+
+def match_rows(result: Result) -> Iterator[dict[str, Any]]:
+    """A row for each match, as `query --csv` prints them."""
+    answer = {
+        "query": result.query,
+        "object": result.number or None,
+        **{key: getattr(result, key) for key in ("label", "confidence", "verdict", "reason")},
+    }
+    found: list[tuple[Any, ...]] = [
+        (n, m.path, m.label, m.similarity) for n, m in enumerate(result.matches, 1)
+    ]
+    for match in found or [(None,) * 4]:
+        headings = ("rank", "path", "match_label", "similarity")
+        yield answer | dict(zip(headings, match, strict=True)) | _place(result)
+
+
+def lot_row(result: Result, given: str | None = None) -> dict[str, Any]:
+    """A row of the sheet that `label --from` reads back. `given` is a person's label."""
+    row = {
+        "file": os.path.abspath(result.query),
+        "object": result.number or None,
+        "label": given or result.label,
+        "confirmed": "yes" if given else None,
+        "verdict": result.verdict,
+        "confidence": result.confidence,
+        "reason": result.reason,
+        "predicted": result.label,
+        **_place(result),
+    }
+    for rank in range(1, SHEET_MATCHES + 1):
+        match = next(iter(result.matches[rank - 1 :]), None)
+        row[f"match_{rank}"] = match and match.path
+        row[f"match_{rank}_label"] = match and match.label
+        row[f"match_{rank}_similarity"] = match and match.similarity
+    return row | {"id": photo_id(result.content)}
+
+
+def summary_rows(summaries: Iterable[Summary]) -> Iterator[dict[str, Any]]:
+    for summary in summaries:
+        for share in summary.shares:
+            yield {"photo": summary.photo, "objects": summary.objects, **asdict(share)}
+
+
+def score_row(score: Score) -> dict[str, Any]:
+    gain_low, gain_high = score.gain_interval or (None, None)
+    row = {
+        "name": score.name,
+        "descriptors": ",".join(score.descriptors),
+        "classifier": score.classifier,
+        "images": score.images,
+        "accuracy": score.accuracy,
+        "low": score.interval[0],
+        "high": score.interval[1],
+        "gain": score.gain,
+        "gain_low": gain_low,
+        "gain_high": gain_high,
+        "balanced_accuracy": score.balanced_accuracy,
+        **{f"precision_at_{rank}": value for rank, value in score.precision_at.items()},
+        "mean_average_precision": score.mean_average_precision,
+        "accepted": score.accepted,
+        "wrong_among_accepted": score.wrong_among_accepted,
+        "describe_ms": score.describe_ms,
+        "classify_ms": score.classify_ms,
+    }
+    return {
+        key: round(value, 4) if isinstance(value, float) else value for key, value in row.items()
+    }
+
+
+def mistake_row(mistake: Mistake) -> dict[str, Any]:
+    image = mistake.image
+    return {
+        "path": image.path,
+        "object": image.object,
+        "label": image.label,
+        "predicted": mistake.predicted,
+        "confidence": round(mistake.confidence, 4),
+    }

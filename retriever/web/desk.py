@@ -1,0 +1,152 @@
+"""What the review page works on: the open lot, the labels given, and the refit."""
+
+import os
+import threading
+from typing import Any
+
+from retriever.answering.lot import Lot
+from retriever.errors import RetrieverError, UsageError
+from retriever.index import Index, Labelled
+from retriever.results import Result
+from retriever.study.overview import Overview
+
+# A grader labels several in a row, and one refit should serve them all.
+QUIET_SECONDS = 1.0
+RETRY_SECONDS = 10.0
+
+
+class Refitter:
+    """Publishes saved labels on a thread of its own. `problem` is why it last could not."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._changed = threading.Condition()
+        self._asked = self._done = 0
+        self._is_closing = False
+        self.problem: str | None = None
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._done < self._asked
+
+    def ask(self) -> None:
+        with self._changed:
+            self._asked += 1
+            self._changed.notify()
+
+    def close(self) -> None:
+        """Finish what was asked for."""
+        with self._changed:
+            self._is_closing = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while not self._is_closing or (self.is_busy and not self.problem):
+            with self._changed:
+                self._changed.wait_for(lambda: self.is_busy or self._is_closing)
+                pause = RETRY_SECONDS if self.problem else QUIET_SECONDS
+                while not self._is_closing and self._changed.wait(pause):
+                    pass
+                asked = self._asked
+            try:
+                if self.is_busy:
+                    self._index.refit()
+                self._done, self.problem = asked, None
+            except RetrieverError as error:
+                self.problem = str(error)
+
+
+class Desk:
+    """`queue` holds the lot's results, least sure first, and `given` people's labels for them."""
+
+    def __init__(self, index: Index, options: dict[str, Any]) -> None:
+        self.index, self.options = index, options
+        self.refitter = Refitter(index)
+        self.lot: Lot | None = None
+        self.folder = ""
+        self.queue: list[Result] = []
+        self.given: list[str | None] = []
+        self._framing: dict[str, Any] = {}
+        self._history: list[tuple[Labelled, int | None]] = []
+        self._map: Overview | None = None
+        self._turn = threading.Lock()
+
+    def open(self, folder: str, each_object: bool | None = None) -> None:
+        options = self.options | ({} if each_object is None else {"each_object": each_object})
+        lot = self.index.grade(os.path.expanduser(folder), **options)
+        if not lot.results:
+            raise UsageError(str(lot.skipped[0]))
+        with self._turn:
+            self.lot, self.folder = lot, folder
+            self.queue = [result for result in lot.results if not result.is_empty]
+            self.given = [self.index.given_label(result) for result in self.queue]
+            self._framing = {
+                key: options.get(key) for key in ("each_object", "mm_per_pixel", "coin_mm")
+            }
+            self._history = [(labelled, None) for labelled, _ in self._history]
+
+    @property
+    def waiting(self) -> list[int]:
+        """The positions that still need a person."""
+        pairs = enumerate(zip(self.queue, self.given, strict=True))
+        return [n for n, (result, given) in pairs if result.verdict != "accept" and not given]
+
+    def label(self, position: int, picture: str, name: str) -> None:
+        """`picture` names what the person saw, in case another tab has opened another lot."""
+        with self._turn:
+            result = self.queue[position]
+            if picture != picture_key(result):
+                raise UsageError("Another lot has been opened. Reload the page.")
+            saved = self.index.label(
+                result.query, name, object=result.number or None, refit=False, **self._framing
+            )
+            if saved.undo[0].hash.hex() != result.content:
+                self.index.undo(saved, refit=False)
+                raise UsageError(
+                    f"{result.query} has changed since it was graded. Open the lot again."
+                )
+            self._remember(saved, position)
+
+    def draw_map(self) -> Overview:
+        self._map = self.index.map()
+        return self._map
+
+    def drawn(self, generation: str) -> Overview:
+        if self._map is None or self._map.generation != generation:
+            raise UsageError("The map has changed since it was drawn. Look at it again.")
+        return self._map
+
+    def label_cell(self, generation: str, cell: int, name: str) -> None:
+        with self._turn:
+            self._remember(
+                self.index.label_cell(self.drawn(generation), cell, name, refit=False), None
+            )
+
+    def undo(self) -> int | None:
+        """Take back the last label, and return its position in the lot if it has one."""
+        with self._turn:
+            if not self._history:
+                raise UsageError("There is nothing to undo.")
+            labelled, position = self._history[-1]
+            self.index.undo(labelled, refit=False)
+            self._history.pop()
+            self._changed(labelled)
+            return position
+
+    def _remember(self, labelled: Labelled, position: int | None) -> None:
+        self._history.append((labelled, position))
+        self._changed(labelled)
+
+    def _changed(self, labelled: Labelled) -> None:
+        contents = {one.hash.hex() for one in labelled.undo}
+        for position, result in enumerate(self.queue):
+            if result.content in contents:
+                self.given[position] = self.index.given_label(result)
+        self.refitter.ask()
+
+
+def picture_key(result: Result) -> str:
+    return f"{result.content[:12]}-{result.number}"
