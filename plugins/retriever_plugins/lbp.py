@@ -48,14 +48,16 @@ class Lbp(Descriptor):
 
 
 def _shares(grey: Array, mask: Array) -> Array:
-    height, width = grey.shape[0] - 2, grey.shape[1] - 2
-    if min(height, width) < 1:
+    height, width = grey.shape
+    if min(height, width) < 3:
         return np.zeros(KINDS)
-    centre = grey[1:-1, 1:-1]
-    codes = np.zeros_like(centre)
+    # On the flattened image a neighbour is a plain shift, which is thrice as quick as a window.
+    flat, start = grey.ravel(), width + 1
+    centre, codes = flat[start:-start], np.zeros(grey.shape, np.uint8)
+    inner = codes.ravel()[start:-start]
     for y, x in RING:
-        codes += codes
-        codes += (grey[y : y + height, x : x + width] >= centre).view(np.uint8)
-    counts = cv2.calcHist([codes], [0], mask[1:-1, 1:-1], [256], [0, 256]).ravel()
+        inner += inner
+        inner += (flat[y * width + x :][: len(centre)] >= centre).view(np.uint8)
+    counts = cv2.calcHist([codes[1:-1, 1:-1]], [0], mask[1:-1, 1:-1], [256], [0, 256]).ravel()
     kinds = np.bincount(KIND_OF_CODE, counts, KINDS)
     return kinds / max(float(kinds.sum()), 1)

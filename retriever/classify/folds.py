@@ -6,12 +6,15 @@ held-out image has a twin in training, and the measured error is far below a new
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from retriever.arrays import Array, Mask, smallest, squared_distances
 
 FOLDS = 10
+# A run is held out whole, but tested in turns, so that fewer neighbours go with it at a time.
+TURNS = 2
 NEIGHBOURS = 5
 # Two images of a class are twins when their squared distance is under this share of the one to
 # their twentieth classmate. On a set with six exposures of each object, holding out only runs
@@ -66,17 +69,18 @@ def make_folds(points: Array, labels: Array, groups: Array) -> Folds:
     neighbours = smallest(distances, NEIGHBOURS)
     sizes, run_of = np.bincount(labels), runs(labels, groups)
     folds = []
-    for run in range(FOLDS):
-        test = run_of == run
-        test &= (np.bincount(labels[test], minlength=len(sizes)) < sizes)[labels]
+    for run, turn in product(range(FOLDS), range(TURNS)):
+        whole = run_of == run
+        whole &= (np.bincount(labels[whole], minlength=len(sizes)) < sizes)[labels]
+        test = whole & (np.cumsum(whole) % TURNS == turn)
         if not test.any():
             continue
-        held = test | twins[test].any(axis=0)
+        held = whole | twins[test].any(axis=0)
         held |= twins[held].any(axis=0)
         held[neighbours[test]] = True
         lacking = np.ceil(KEPT_SHARE * sizes) - np.bincount(labels[~held], minlength=len(sizes))
         for label in np.flatnonzero(lacking > 0):
-            spare = np.flatnonzero(held & ~test & (labels == label))
+            spare = np.flatnonzero(held & ~whole & (labels == label))
             farthest_first = np.argsort(-distances[spare][:, test].min(axis=1), kind="stable")
             held[spare[farthest_first[: int(lacking[label])]]] = False
         folds.append(Fold(np.flatnonzero(test), np.flatnonzero(~held)))

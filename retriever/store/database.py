@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -132,6 +132,9 @@ class Store:
             self.check()
             yield
         finally:
+            # Safe while the lock is held: a waiter that gets a deleted file's lock tries again.
+            with suppress(OSError):
+                lock_file.unlink()
             lock.release()
 
     def check(self) -> None:
