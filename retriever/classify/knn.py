@@ -8,6 +8,8 @@ from retriever.arrays import Array, smallest, squared_distances
 from retriever.classify.interface import Examples
 
 VOTERS = 9
+NEARNESS_WEIGHT = 0.5
+TINY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,19 @@ class Knn:
     def scores(self, points: Array) -> Array:
         distances = squared_distances(points, self.points)
         nearest = smallest(distances, VOTERS)
-        distances = np.take_along_axis(distances, nearest, axis=1)
-        return vote(distances, self.labels[nearest], int(self.labels.max()) + 1)
+        near, classes = np.take_along_axis(distances, nearest, axis=1), int(self.labels.max()) + 1
+        # Most votes are unanimous. How far off the other classes are tells the sure ones apart.
+        closest = np.column_stack(
+            [distances[:, self.labels == n].min(axis=1) for n in range(classes)]
+        )
+        nearness = (near[:, :1] + TINY) / (closest + TINY)
+        scores: Array = vote(near, self.labels[nearest], classes) + NEARNESS_WEIGHT * nearness
+        return scores
 
 
 def vote(distances: Array, labels: Array, classes: int) -> Array:
     """Each class's share of the weight, from rows of neighbours' squared distances and labels."""
-    weights = (distances.astype(np.float64) + 1e-4) ** -3
+    weights = (distances.astype(np.float64) + TINY) ** -3
     scores = np.zeros((len(labels), classes))
     np.add.at(scores, (np.arange(len(labels))[:, None], labels), weights)
     shares: Array = scores / scores.sum(axis=1, keepdims=True)

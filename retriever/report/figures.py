@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from retriever.arrays import Array
 from retriever.classify.calibration import DEFAULT_MAX_ERROR
@@ -94,7 +94,8 @@ def accepted_against_error(scores: list[Score]) -> Draw:
         axes.axhline(DEFAULT_MAX_ERROR, color="grey", linestyle=":")
         axes.set(xlim=(0, 1), ylim=(-0.002, None), title="Accepted share against error")
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(PercentFormatter(1, 0))
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+            axis.set_major_formatter(PercentFormatter(1))
         _legend(
             axes,
             [str(colour) for colour in colours],
@@ -174,7 +175,7 @@ def kohonen_map(overview: Overview, pixels: Callable[[Cell, int], Array | None])
         )
         axes.imshow(mosaic.reshape(side * tile, side * tile, 3))
         small.imshow(overview.ridges, cmap="bone_r", vmax=1)
-        small.set_title("U-matrix: dark where neighbours differ", size=11)
+        small.set_title("U-matrix: dark where neighbours differ", size=10)
         if 0 < len(colours) <= MOST_NAMED:
             _legend(key, list(colours.values()), list(colours), loc="upper left", fontsize=12)
         for part in (axes, small, key):

@@ -80,7 +80,9 @@ def explain(reader: Reader, first: str, second: str) -> Explanation:
     counts = np.array([side.count(axis=0) for side in values])
     # A feature that most of a class lacks, as shape without an object, does not describe it.
     usable = (2 * counts >= np.array([[len(side)] for side in values])).all(axis=0)
-    gaps: Array = ((means[0] - means[1]) / (spread + 1e-3 * abs(means[0]) + 1e-6)).filled(0) * usable
+    gaps: Array = ((means[0] - means[1]) / (spread + 1e-3 * abs(means[0]) + 1e-6)).filled(
+        0
+    ) * usable
     every: list[Difference] = []
     for n in named:
         descriptor = recipe.descriptor(n)
