@@ -27,6 +27,7 @@ WORDS = {
 class Color(Descriptor):
     """Histograms and moments of the object in L*a*b*. Turning and moving it change nothing."""
 
+    half_precision = True
     weight = 0.2
     features = (
         *(f"{channel}{moment}" for moment in ("", " spread", " skew") for channel in CHANNELS),

@@ -29,6 +29,7 @@ class Lbp(Descriptor):
     are the square roots of each pattern's share.
     """
 
+    half_precision = True
     weight = 0.2
     features = tuple(
         f"{scale} pattern {'irregular' if kind == 9 else f'with {kind} brighter neighbours'}"

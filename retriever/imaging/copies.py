@@ -9,6 +9,8 @@ from retriever.imaging.resize import shrink
 COARSE_SIDE, FINE_SIDE = 64, 384
 # Half-size, quality-60 copies stayed under 0.5 on seven sets, and different objects over 0.9.
 MAX_DIFFERENCE = 0.6
+# Compression alone, down to quality 30, stayed under this on all but the tiniest images.
+MAX_DIFFERENCE_AT_ONE_SIZE = 0.45
 FLAT_DETAIL = 8
 MAX_COLOUR_SHIFT = 25
 CORNERS, CORNER_SIDE = 300, 480
@@ -20,10 +22,11 @@ def are_copies(one: Array, other: Array) -> bool:
     side = min(max(one.shape[:2]), max(other.shape[:2]))
     fine = min(FINE_SIDE, side // 2)
     sides = [min(side, COARSE_SIDE), *([fine] if fine > 1.5 * COARSE_SIDE else [])]
-    return all(_are_alike(one, other, side) for side in sides)
+    limit = MAX_DIFFERENCE_AT_ONE_SIZE if one.shape == other.shape else MAX_DIFFERENCE
+    return all(_are_alike(one, other, side, limit) for side in sides)
 
 
-def _are_alike(one: Array, other: Array, side: int) -> bool:
+def _are_alike(one: Array, other: Array, side: int, limit: float) -> bool:
     """Compression errs a little, and more at edges. Another object differs by all its detail."""
     factor = side / max(one.shape[:2])
     size = [max(1, round(factor * length)) for length in one.shape[1::-1]]
@@ -36,9 +39,7 @@ def _are_alike(one: Array, other: Array, side: int) -> bool:
     a, b = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (a, b))
     mean = (a + b) / 2
     detail = np.sqrt(_blurred(np.square(mean - _blurred(mean))))
-    return bool(
-        (np.sqrt(_blurred(np.square(a - b))) / (detail + FLAT_DETAIL)).max() < MAX_DIFFERENCE
-    )
+    return bool((np.sqrt(_blurred(np.square(a - b))) / (detail + FLAT_DETAIL)).max() < limit)
 
 
 def _blurred(values: Array, sigma: float = 2) -> Array:

@@ -46,7 +46,7 @@ class Duplicates:
 
 
 class _Groups:
-    """Union-find over the distinct contents."""
+    """Union-find over the distinct contents. A group goes by its lowest number."""
 
     def __init__(self, count: int) -> None:
         self._parents = list(range(count))
@@ -67,14 +67,15 @@ class _Groups:
         for done, (one, other) in enumerate(pairs):
             progress("Comparing", done, len(pairs))
             if self.of(one) != self.of(other) and belong(one, other):
-                self._parents[self.of(one)] = self.of(other)
+                first, second = sorted((self.of(one), self.of(other)))
+                self._parents[second] = first
 
 
 def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicates]:
     """Fingerprints propose a few pairs for each photo, and the files' pixels decide."""
     by_content: dict[bytes, list[Shot]] = {}
     with reader.current() as snapshot:
-        for shot in sorted(members.shots(snapshot.db)):
+        for shot in sorted(members.shots(snapshot.db), key=_best_first):
             by_content.setdefault(shot.hash, []).append(shot)
         shots = [same[0] for same in by_content.values()]
         points = members.points(snapshot.db, [shot.member for shot in shots]) if near else None
@@ -99,7 +100,8 @@ def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicate
         return corners(np.zeros((1, 1, 3), np.uint8) if rgb is None else rgb)
 
     def copies(one: int, other: int) -> bool:
-        a, b = pixels(one), pixels(other)
+        # Each group's best stands for it, or a slow time-lapse would chain into one group.
+        a, b = pixels(groups.of(one)), pixels(groups.of(other))
         return a is not None and b is not None and are_copies(a, b)
 
     groups = _Groups(len(shots))
@@ -127,7 +129,11 @@ def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicate
             found.append(
                 Duplicates([shot.path for shot in files], "near" if is_near else _kind(files))
             )
-    return found
+    return sorted(found, key=lambda group: group.paths)
+
+
+def _best_first(shot: Shot) -> tuple[int, int, int, int, str]:
+    return -shot.width * shot.height, -shot.size, shot.mtime, len(shot.path), shot.path
 
 
 def _like_fingerprints(shots: list[Shot]) -> list[tuple[int, int]]:
@@ -147,7 +153,7 @@ def _distinct_files(group: list[Shot]) -> list[Shot]:
     """The best first. A link is no second copy, and deleting its target would lose the picture."""
     if len(group) < 2:
         return group
-    group.sort(key=lambda s: (-s.width * s.height, -s.size, s.mtime, len(s.path)))
+    group.sort(key=_best_first)
     real: dict[str, Shot] = {}
     for shot in sorted(group, key=lambda shot: os.path.islink(shot.path)):
         real.setdefault(os.path.realpath(shot.path), shot)
