@@ -15,7 +15,9 @@ SEPARATORS = ",;\t|"
 OTHER_HEADINGS = dict.fromkeys(("filename", "file name", "path", "image", "query"), "file") | {
     "class": "label"
 }
-_FORMULA = re.compile(r"\s*[=+\-@'\uff1d\uff0b\uff0d\uff20]")
+# A cell also starts after a semicolon, where that is the spreadsheet's separator.
+_SIGN = r"""(?=[\s"]*[=+\-@'\uff1d\uff0b\uff0d\uff20])"""
+_FORMULA, _GUARD = re.compile(f"(^|;){_SIGN}"), re.compile(f"(^|;)'{_SIGN}")
 
 
 @dataclass(frozen=True)
@@ -70,16 +72,12 @@ def _row(headings: list[str], line: int, cells: list[str], path: Path) -> Row | 
 
 
 def _unguarded(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+    return _GUARD.sub(r"\1", cell.strip())
 
 
 def _guarded(value: Any) -> Any:
     """Text on one line, behind an apostrophe if a spreadsheet would take it for a formula."""
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return "'" + text if _FORMULA.match(text) else text
+    return _FORMULA.sub(r"\1'", printable(value)) if isinstance(value, str) else value
 
 
 def write_sheet(

@@ -36,14 +36,7 @@ class Color(Descriptor):
     words = WORDS
 
     def describe(self, picture: Picture) -> Array:
-        # Every other pixel of a large object gives the same shares in a quarter of the time.
-        step = 2 if picture.mask[picture.window].size > 128**2 else 1
-        lab = picture.lab8[picture.window]
-        mask: Array = picture.mask[picture.window].view(np.uint8)
-        if step > 1:
-            lab, mask = (
-                cv2.resize(part, None, None, 0.5, 0.5, cv2.INTER_NEAREST) for part in (lab, mask)
-            )
+        lab, mask = picture.lab8[picture.window], picture.mask[picture.window].view(np.uint8)
         counts = [cv2.calcHist([lab], [n], mask, [256], [0, 256]).ravel() for n in range(3)]
         shares = np.array(counts) / max(counts[0].sum(), 1)
         mean = (shares * VALUES).sum(axis=1)

@@ -10,8 +10,6 @@ from retriever import Array, Descriptor, Picture
 
 PROPERTIES = ("uniformity", "contrast", "smoothness", "entropy", "correlation")
 DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
-# Larger objects are counted on every other row; the shares barely differ.
-ALL_ROWS_UP_TO = 128**2
 WORDS = {
     "fine texture contrast": ("smoother", "rougher"),
     "coarse texture contrast": ("less marked", "more marked"),
@@ -61,12 +59,12 @@ class Glcm(Descriptor):
 
     def _count(self, grey: Array, distance: int, down: int, right: int) -> Array:
         reach = round(distance / np.hypot(down, right))
-        dy, dx, step = down * reach, right * reach, 1 if grey.size <= ALL_ROWS_UP_TO else 2
+        dy, dx = down * reach, right * reach
         height, width = grey.shape[0] - dy, grey.shape[1] - abs(dx)
         if height <= 0 or width <= 0:
             return np.zeros((self.levels, self.levels), np.float32)
-        first = grey[:height:step, max(-dx, 0) :][:, :width]
-        second = grey[dy::step, max(dx, 0) :][:, :width]
+        first = grey[:height, max(-dx, 0) :][:, :width]
+        second = grey[dy:, max(dx, 0) :][:, :width]
         return cv2.calcHist([first, second], [0, 1], None, [self.levels] * 2, [0, self.levels] * 2)
 
     @cached_property

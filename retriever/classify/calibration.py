@@ -11,6 +11,7 @@ from retriever.classify.interface import lead
 
 DOUBT = 0.1  # Promises hold with 90% confidence.
 DEFAULT_MAX_ERROR = 0.05
+MOST_SURE = 0.9999  # Only a person's label is certain.
 # The surest slice of a weak reference is a few easy runs, and a new lot's slice is other runs. So
 # a slice under this share counts for proportionally less. Without this, wheat kernels from new
 # photos were wrong in 11% of the 28% accepted.
@@ -43,7 +44,7 @@ class Calibration:
 
     def confidence(self, leads: Array) -> Array:
         """The chance that a class with this lead is right."""
-        return _sigmoid(self.slope * leads + self.intercept)
+        return np.minimum(_sigmoid(self.slope * leads + self.intercept), MOST_SURE)
 
     def threshold(self, max_error: float) -> float:
         """The least lead at which at most `max_error` of the accepted are wrong, or infinity."""

@@ -11,8 +11,9 @@ from retriever.search.space import principal_axes
 
 DEGREE = 2
 DIRECTIONS = 16
-# The weight is exp(-|f| ** POWER / ALPHA); the paper gives neither constant.
-POWER, ALPHA = 2, 1.0
+# The weight is exp(-|f| ** POWER / ALPHA); the paper gives neither constant. At 1 a dense far
+# side still drags the boundary, and 0.25 cost two points of accuracy.
+POWER, ALPHA = 2, 0.5
 TOLERANCE, MAX_ROUNDS = 0.001, 20
 RIDGE = 1e-3
 

@@ -78,7 +78,6 @@ class _ToTerminal(logging.Handler):
 
 def main() -> None:
     logging.getLogger("retriever").addHandler(_ToTerminal())
-    logging.getLogger("PIL").addHandler(logging.NullHandler())
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows would otherwise get the local code page, which lacks most names.

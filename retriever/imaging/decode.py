@@ -1,6 +1,7 @@
 """From a file's bytes to the upright sRGB picture that a person would see."""
 
 import io
+import logging
 import os
 import stat
 import warnings
@@ -14,7 +15,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from retriever.arrays import Array
 from retriever.errors import ImageError
-from retriever.imaging.depth import decode_deep, image_from_array
+from retriever.imaging.depth import deep_png, deep_tiff, image_from_array
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
@@ -23,8 +24,7 @@ MAX_PIXELS = 250_000_000
 MAX_BYTES = 2**31
 TRANSPARENT_GROUND = (255, 255, 255)
 
-TIFF_STARTS = (b"II*\0", b"MM\0*")
-TAG = ExifTags.Base
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -34,6 +34,10 @@ UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+
+# A damaged file is reported once, by us.
+for _library in ("PIL", "tifffile"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 # Pillow's own limit refuses a 200 MP phone photo. Ours is checked in `_check_size`.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -101,7 +105,7 @@ def _decode(source: Source, side: int) -> Photo:
     image.load()
     # Read after loading: the TIFF, HEIF and AVIF decoders may have turned the pixels already.
     has_exif = "exif" in image.info or "xmp" in image.info or image.format != "JPEG"
-    turn = UPRIGHT.get(image.getexif().get(TAG.Orientation, 1)) if has_exif else None
+    turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1)) if has_exif else None
     if image.format not in ("JPEG", "MPO"):
         size = image.size
     profile = image.info.get("icc_profile")
@@ -127,15 +131,8 @@ def _check_size(width: int, height: int) -> None:
 def _open(data: bytes) -> Image.Image:
     if not data:
         raise ImageError("the file is empty")
-    if data.startswith(TIFF_STARTS):
-        tags = Image.Exif()
-        tags.load(data)
-        if np.max(tags.get(TAG.BitsPerSample, 1)) > 8 and tags.get(TAG.SamplesPerPixel, 1) > 2:
-            _check_size(tags[TAG.ImageWidth], tags[TAG.ImageLength])
-            if tags.get(TAG.PhotometricInterpretation) == 2:
-                deep = decode_deep(data)
-                deep.info["icc_profile"] = tags.get(TAG.InterColorProfile)
-                return deep
+    if data.startswith(TIFF_STARTS) and (deep := deep_tiff(data, _check_size)):
+        return deep
     # Naming the formats keeps Pillow from starting Ghostscript on a file that is really EPS.
     formats = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "DIB"]
     if data[4:8] == b"ftyp":
@@ -144,10 +141,7 @@ def _open(data: bytes) -> Image.Image:
     image = Image.open(io.BytesIO(data), formats=formats)
     if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B"):
         _check_size(*image.size)
-        image.load()  # Finds a cut-short file without libpng printing about it.
-        deep = decode_deep(data)
-        deep.info = {key: image.info[key] for key in ("exif", "icc_profile") if key in image.info}
-        return deep
+        return deep_png(data, image)
     return image
 
 

@@ -1,8 +1,11 @@
 """Images of more than 8 bits a channel, which Pillow would clip or refuse."""
 
+import io
+from collections.abc import Callable
+
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image, ImageChops
 
 from retriever.arrays import Array
 
@@ -38,12 +41,37 @@ def image_from_array(values: Array) -> Image.Image:
     return Image.fromarray(to_eight_bits(values))
 
 
-def decode_deep(data: bytes) -> Image.Image:
-    """Decode a deep PNG or TIFF in full. OpenCV turns a TIFF upright, and leaves a PNG as it is."""
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+def deep_png(data: bytes, header: Image.Image) -> Image.Image:
+    """All 16 bits of a colour PNG, of which Pillow has read the `header`."""
+    header.load()  # Finds a cut-short file, without libpng printing about it.
     values = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if values is None:
-        raise ValueError("the pixel data is cut short or damaged")
-    if values.ndim == 3:
-        values = values[..., [2, 1, 0, 3][: values.shape[2]]]
-    return image_from_array(values)
+        raise ValueError("its pixels cannot be decoded")
+    image = image_from_array(values[..., [2, 1, 0, 3][: values.shape[2]]])
+    image.info = {key: header.info[key] for key in ("exif", "icc_profile") if key in header.info}
+    return image
+
+
+def deep_tiff(data: bytes, check_size: Callable[[int, int], None]) -> Image.Image | None:
+    """The first page, or None if it is a plain one that Pillow reads."""
+    from tifffile import PHOTOMETRIC, TiffFile
+
+    with TiffFile(io.BytesIO(data)) as file:
+        page = file.pages.first
+        check_size(page.imagewidth, page.imagelength)
+        kinds = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
+        if np.max(page.bitspersample) <= 8 or page.photometric not in kinds:
+            return None
+        if page.samplesperpixel > 4 or page.imagedepth > 1:
+            raise ValueError("it has more planes than a photo has")
+        values = page.asarray(squeeze=False, maxworkers=1)[:, 0].transpose(1, 2, 0, 3)
+        values = values.reshape(page.imagelength, page.imagewidth, -1)
+        colours = 3 if values.shape[2] >= 3 else 1
+        # A further plane is transparency only if it says so; scanners keep infrared there.
+        has_alpha = colours == 3 and any(page.extrasamples)
+        image = image_from_array(values if has_alpha else values[..., :colours])
+        if page.photometric == PHOTOMETRIC.MINISWHITE:
+            image = ImageChops.invert(image)
+        image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
+        image.info["icc_profile"] = page.iccprofile
+        return image

@@ -13,10 +13,9 @@ from retriever.imaging.cutout import Cutout
 from retriever.imaging.decode import Photo, Source, decode
 from retriever.imaging.picture import VIEW_SIDE
 from retriever.imaging.resize import shrink
+from retriever.imaging.segment import TRAY_THINGS
 from retriever.imaging.trays import WORKING_SIDE, Found, find_coin, find_objects
 
-# An object under this share of the frame is cut out of the full photo, not of the thumbnail.
-SMALL_SHARE = 0.25
 # A cut-out is this many times as wide as its object is long.
 WINDOW = 1.5
 MAX_DETAIL_SIDE = 6000
@@ -101,14 +100,13 @@ def _whole(source: Source, mm_per_pixel: float | None, crop: Box | None) -> Fram
     whole = _part(_detailed(source, photo, max(box[2:])), box, extent, mm_per_pixel)
     picture = whole.picture
     seen = picture.segmentation
-    if seen.outline is not None:
+    if seen.outline is not None and seen.is_small(picture.rgb.shape):
         x, y, width, height = (n * picture.scale for n in cv2.boundingRect(seen.outline))
-        if max(width, height) < SMALL_SHARE * max(box[2:]):
-            window = _inside(_window((box[0] + x, box[1] + y, width, height)), photo)
-            close = _part(_detailed(source, photo, max(window[2:])), window, extent, mm_per_pixel)
-            close = replace(close, photo=picture.rgb)
-            whole = close if close.picture.has_object else whole
-    return Framed([Piece(whole)], picture.rgb, (photo.width, photo.height), seen.things >= 3)
+        window = _inside(_window((box[0] + x, box[1] + y, width, height)), photo)
+        close = _part(_detailed(source, photo, max(window[2:])), window, extent, mm_per_pixel)
+        close = replace(close, photo=picture.rgb)
+        whole = close if close.picture.has_object else whole
+    return Framed([Piece(whole)], picture.rgb, (photo.width, photo.height), seen.is_tray)
 
 
 def _part(photo: Photo, box: Box, extent: float, mm_per_pixel: float | None) -> Cutout:
@@ -140,7 +138,7 @@ def _by_object(source: Source, framing: Framing, crop: Box | None) -> Framed:
             if 0 <= one.box[0] + one.box[2] / 2 - x <= width
             and 0 <= one.box[1] + one.box[3] / 2 - y <= height
         ]
-    several = len(numbered) >= 3
+    several = len(numbered) >= TRAY_THINGS
     if not framing.each_object:
         if not numbered:
             raise ImageError("no object found beside the coin")

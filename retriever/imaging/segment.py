@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
+from retriever.imaging.resize import resize
 
 # A shadow takes away lightness, so darker counts for less than lighter.
 DARKER_WEIGHT = 0.3
@@ -24,11 +25,16 @@ MIN_CONTRAST = 6.0
 MIN_CONTRAST_RATIO = 4.5  # 99% of beans exceed it; 95% of unevenly lit bare surfaces do not.
 # Under uneven light the ground is the running median of a thumbnail, from which most pixels
 # must differ by little. Only objects under about a fifth of the frame survive that median.
-LIGHT_SIDE, LIGHT_KERNEL, LIGHT_RESIDUE = 24, 7, 1
+LIGHT_SIDE, LIGHT_KERNEL, LIGHT_RESIDUE = 24, 7, 2
 LIGHT_MIN_CONTRAST = 9.0
 # One object among others holds at least this share of all that stands out.
 MAIN_SHARE = 0.5
 MIN_AREA = 6
+SMALL_SHARE = 0.25
+TRAY_THINGS = 3
+# Roasted coffee on a dark ground lies about this far from it.
+FAINT = 5.0
+NEUTRAL = (128, 128, 128)
 _STEPS = 3  # Distances are binned in thirds of a unit.
 
 
@@ -39,22 +45,45 @@ class Segmentation:
     outline: Array | None = None
     things: int = 0
 
+    @property
+    def is_tray(self) -> bool:
+        return self.things >= TRAY_THINGS
+
+    def is_small(self, frame: tuple[int, ...]) -> bool:
+        """Whether there is an object, and it spans little of the frame."""
+        if self.outline is None:
+            return False
+        return max(cv2.boundingRect(self.outline)[2:]) < SMALL_SHARE * max(frame[:2])
+
 
 def segment(lab: Array) -> Segmentation:
     """Find the object in an image in OpenCV's 8-bit L*a*b*."""
     if min(lab.shape[:2]) < 4:
         return Segmentation()
     found = _on_even_ground(lab, MIN_CONTRAST)
-    if found.outline is not None or found.things:
+    if found.is_tray or (found.outline is not None and not found.is_small(lab.shape)):
         return found
-    small = cv2.resize(lab, (LIGHT_SIDE, LIGHT_SIDE))
+    evened = _evenly_lit(lab)
+    if evened is None:
+        return found
+    if found.outline is None:
+        found = _on_even_ground(evened, LIGHT_MIN_CONTRAST)
+        found = found if found.things else Segmentation()
+    # A bright coin outshines dark beans, and would pass for the one object.
+    if found.is_small(lab.shape):
+        faint = cv2.threshold(_distance_from(evened, NEUTRAL), FAINT * _STEPS, 1, cv2.THRESH_BINARY)
+        if (among_others := main_object(faint[1], min_share=1 / 30)).is_tray:
+            return among_others
+    return found
+
+
+def _evenly_lit(lab: Array) -> Array | None:
+    """The image with its ground made neutral, if the ground is smooth."""
+    small = resize(lab, LIGHT_SIDE, LIGHT_SIDE)
     light = cv2.medianBlur(small, LIGHT_KERNEL)
     if np.mean(cv2.absdiff(small, light) <= LIGHT_RESIDUE) < 0.85:
-        return found
-    light = cv2.resize(light, lab.shape[1::-1])
-    evened = cv2.add(cv2.subtract(lab, light, dtype=cv2.CV_16S), np.full_like(lab, 128), dtype=0)
-    found = _on_even_ground(evened, LIGHT_MIN_CONTRAST)
-    return found if found.things else Segmentation()
+        return None
+    return cv2.addWeighted(lab, 1, cv2.resize(light, lab.shape[1::-1]), -1, NEUTRAL[0])
 
 
 def _on_even_ground(lab: Array, min_contrast: float) -> Segmentation:
@@ -74,14 +103,14 @@ def _on_even_ground(lab: Array, min_contrast: float) -> Segmentation:
     return main_object(apart)
 
 
-def main_object(apart: Array) -> Segmentation:
+def main_object(apart: Array, min_share: float = 1 / 12) -> Segmentation:
     """Choose among the regions of a binary image: large and central beats the neighbours."""
     outlines = cv2.findContours(apart, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     sized = [(cv2.contourArea(outline), outline) for outline in outlines if len(outline) > 4]
     largest = max((area for area, _ in sized), default=0)
     if largest < MIN_AREA:
         return Segmentation()
-    sized = [(area, outline) for area, outline in sized if area >= largest / 12]
+    sized = [(area, outline) for area, outline in sized if area >= min_share * largest]
     height, width = apart.shape
     weights, inside = [], 0
     for area, outline in sized:
@@ -91,7 +120,7 @@ def main_object(apart: Array) -> Segmentation:
         weights.append(area * (1 - off_centre) ** 2 if at_edge else area)
         inside += not at_edge
     best = int(np.argmax(weights))
-    stands_out = weights[best] >= MAIN_SHARE * sum(weights) and inside < 3
+    stands_out = weights[best] >= MAIN_SHARE * sum(weights) and inside < TRAY_THINGS
     return Segmentation(sized[best][1][:, 0] if stands_out else None, inside)
 
 

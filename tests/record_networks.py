@@ -1,0 +1,43 @@
+"""Record what timm and transformers give for three samples, for test_networks.py.
+
+Run it in an environment that has torch, timm and transformers.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+from PIL import Image
+from transformers import AutoModel
+
+HERE = Path(__file__).parent
+NAMES = ["raw-whole", "roasted-broken", "foreign"]
+
+
+def mobilenet(pixels):
+    net = timm.create_model("mobilenetv3_small_100.lamb_in1k", pretrained=True).eval()
+    wide = []
+    for block in (net.blocks[2][2], net.blocks[3][1]):
+        block.se.register_forward_pre_hook(lambda _, given: wide.append(given[0].mean((2, 3))))
+    x, stages = net.bn1(net.conv_stem(pixels)), []
+    for stage in net.blocks:
+        stages += [x.mean((2, 3)), x.std((2, 3), correction=0)]
+        x = stage(x)
+    return torch.cat([*stages, *wide, x.mean((2, 3))], dim=1)
+
+
+def dinov2(pixels):
+    net = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    out = net(pixels, output_hidden_states=True)
+    ninth, last = net.layernorm(out.hidden_states[9])[:, 1:], out.last_hidden_state
+    return torch.cat([ninth.mean(1), ninth.amax(1), last[:, 1:].amax(1), out.pooler_output], dim=1)
+
+
+if __name__ == "__main__":
+    rgb = np.array([Image.open(HERE.parent / f"samples/queries/{name}.jpg") for name in NAMES])
+    normal = (rgb / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    batch = torch.tensor(normal, dtype=torch.float32).permute(0, 3, 1, 2)
+    with torch.inference_mode():
+        outputs = {net.__name__: net(batch).numpy().astype("f2") for net in (mobilenet, dinov2)}
+    np.savez_compressed(HERE / "fixtures/networks.npz", names=NAMES, **outputs)

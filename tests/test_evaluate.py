@@ -1,0 +1,124 @@
+"""Evaluation, comparison, explanation and export."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from retriever import Index, RetrieverError, UsageError
+from retriever.results import Match
+from retriever.study.scores import Score, Trial, ranking_scores
+from support import QUERY, SAMPLES, nut, write_plugin
+
+
+def test_the_figures_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    names = np.array(["a/x", "a/y", "b/x"])
+    truth, predicted, references = (names[rng.integers(3, size=60)] for _ in range(3))
+    distances = rng.random((60, 60))
+    images = [Match(str(n), label, 1) for n, label in enumerate(truth)]
+    ranking = ranking_scores(distances, truth, references)
+    trial = Trial(images, truth, predicted, rng.random(60), np.ones(60, bool), np.ones(60), ranking)
+    score = Score.of(trial, None, "", [], "", None, 0)
+    precision, recall, *_ = metrics.precision_recall_fscore_support(truth, predicted)
+    assert score.balanced_accuracy == pytest.approx(
+        metrics.balanced_accuracy_score(truth, predicted)
+    )
+    assert [(one.precision, one.recall) for one in score.classes] == list(
+        zip(precision, recall, strict=True)
+    )
+    assert score.confusions[0].counts == metrics.confusion_matrix(truth, predicted).tolist()
+    assert [table.names for table in score.confusions[1:]] == [["a", "b"], ["x", "y"]]
+    averages = [
+        metrics.average_precision_score(references == t, -d)
+        for t, d in zip(truth, distances, strict=True)
+    ]
+    assert score.mean_average_precision == pytest.approx(np.mean(averages))
+    assert score.curve[-1] == pytest.approx((1, 1 - score.accuracy))
+
+
+def test_a_mislabelled_reference_is_found(samples):
+    samples.label(nut("blanched", 7), "roasted/broken")
+    (score,) = samples.evaluate().scores
+    assert score.accuracy == pytest.approx(samples.info().support.accuracy)
+    assert (score.mistakes[0].image.path, score.mistakes[0].predicted) == (
+        str(nut("blanched", 7)),
+        "blanched/whole",
+    )
+
+
+def test_compare_shows_whether_a_plugin_helps_and_changes_nothing(tmp_path):
+    colour = write_plugin("colour", "return picture.lab[picture.mask].mean(axis=0)", "weight = 1")
+    length = write_plugin(
+        "length", "return [picture.pose.length / picture.pose.width]", "weight = 1"
+    )
+    with Index() as index:
+        index.add(SAMPLES / "reference", descriptors=[length])
+        before = index.path.read_bytes()
+        own, same, helped, other = index.evaluate(compare=["auto", f"+{colour}", "lrf@elm"]).scores
+    assert same.gain == 0 and same.gain_interval[0] < 0 < same.gain_interval[1]
+    assert helped.descriptors == ["length", "colour"] and helped.gain_interval[0] > 0.3
+    assert helped.gain == pytest.approx(helped.accuracy - own.accuracy)
+    assert (other.descriptors, other.classifier) == (["lrf"], "elm")
+    assert index.path.read_bytes() == before
+
+
+def test_a_folder_is_tested_and_overlap_is_named(samples):
+    for name, source in {
+        "raw/whole/a.jpg": QUERY,
+        "raw/whole/b.jpg": nut(),
+        "cashew/c.jpg": nut(state="broken", number=2),
+    }.items():
+        Path("test", name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, Path("test", name))
+    found = samples.evaluate("test")
+    assert found.scores[0].accuracy == pytest.approx(2 / 3)
+    assert "2 images of the folder" in found.notes[0] and "cashew" in found.notes[1]
+
+
+def test_repeated_splits_test_each_class(samples):
+    (score,) = samples.evaluate(split=80).scores
+    assert [one.count for one in score.classes] == [5 * 6] * 6
+    with pytest.raises(UsageError):
+        samples.evaluate(split=100)
+    samples.add(labels="none")
+    with pytest.raises(RetrieverError, match="classes"):
+        samples.evaluate()
+
+
+def test_the_report_is_a_page_with_its_figures(cli, samples):
+    samples.label(nut(), "<b>$x$")
+    samples.label(nut(number=20), "<b>$x$")
+    assert "Level 2" in cli("evaluate", "--report", "report").stdout
+    page = Path("report/index.html").read_text("utf-8")
+    assert (
+        "<b>$x$" not in page
+        and "data:image/jpeg" in page
+        and "http" not in page.replace("http-equiv", "").split("base64")[0]
+    )
+    for name in ("accuracy", "accepted", "confusion-0", "confusion-2"):
+        assert Path(f"report/{name}.svg").read_text("utf-8").count("<svg") == 1
+        assert len(Path(f"report/{name}.csv").read_text("utf-8").splitlines()) > 1
+
+
+def test_explain_speaks_a_graders_words(cli, samples):
+    assert "shorter" in samples.explain("broken", "whole").words
+    assert "lighter" in samples.explain("blanched/whole", "roasted/whole").words
+    assert "darker" in cli("explain", "roasted", "raw").stdout.splitlines()[0]
+    assert Path("explain.png").read_bytes().startswith(b"\x89PNG")
+    cli("explain", "raw", "raw/whole", status=2)
+
+
+def test_both_exports_hold_the_same(cli, index):
+    cli("export", "all.npz")
+    cli("export", "all.csv")
+    with np.load("all.npz") as arrays, open("all.csv", encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+        assert [(row["file"], row["label"]) for row in rows] == list(
+            zip(arrays["paths"], arrays["labels"], strict=True)
+        )
+        assert arrays["rgb-grid"].shape == (6, 80)
+        assert np.array_equal(np.float32([row["shape.3"] for row in rows]), arrays["shape"][:, 3])

@@ -1,0 +1,71 @@
+"""Labels files as people save them."""
+
+import csv
+import io
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from retriever import RetrieverError
+from retriever.indexing.labels import match_sheet
+from retriever.sheets import read_sheet, sheet_bytes, write_sheet
+
+FILES = ["a/1.jpg", "a/2.jpg", "b/1.jpg", "b/ż.jpg"]
+
+
+def matched(text, encoding="utf-8"):
+    Path("labels.csv").write_bytes(text.encode(encoding))
+    notes, root = [], str(Path("photos").resolve())
+    return match_sheet(Path("labels.csv"), {root: FILES}, notes)[root], notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label\na/2.jpg,good\n",
+        "\ufeffFile;LABEL\r\na\\2.JPG;good\r\n",
+        "Lot 7, week 3\n\nfile\tlabel\tnote\n\n./a/2.jpg\tgood\t\n\t\t\n",
+        'sep=;\n"label" ; "file"\n good ; "2.jpg"',
+        "id,filename,class\r7,photos/a/2.jpg,good\r",
+        "file|label\nD:\\work\\photos\\a\\2.jpg|good\nfile|label\n2|good\n",
+    ],
+)
+def test_each_way_of_saving_gives_the_same_labels(text):
+    assert matched(text) == ({"a/2.jpg": ["good", ""]}, [])
+
+
+def test_rows_that_match_no_file_or_several_are_reported():
+    rows, notes = matched("file,label,group\n1.jpg,x\nc/9.jpg,x\nb/z\u0307.jpg,x,tray 1\n")
+    assert rows == {"b/ż.jpg": ["x", "tray 1"]}
+    assert "c/9.jpg (line 3)" in notes[0] and "1.jpg (line 2)" in notes[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "message"),
+    [
+        ("file,label\na/2.jpg,süß\n", "cp1252", "CSV UTF-8"),
+        ("file,label\na/2.jpg,x\n", "utf-16", "CSV UTF-8"),
+        ("a/2.jpg,x\n", "utf-8", "no header row"),
+        ("file,label\na/2.jpg,x\n2.jpg,y\n", "utf-8", "'x' in line 2 and 'y' in line 3"),
+        ("file,label\na/2.jpg,big, brown\n", "utf-8", "line 2"),
+        ('file,label\na/2.jpg,"big\na/1.jpg,small\n', "utf-8", "quote"),
+    ],
+)
+def test_what_is_ambiguous_is_named(text, encoding, message):
+    with pytest.raises(RetrieverError, match=message):
+        matched(text, encoding)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.text("=+-@'\",; aż1", min_size=1).map(str.strip).filter(bool))
+def test_no_label_becomes_a_formula_and_each_reads_back(tmp_path_factory, label):
+    text = io.StringIO()
+    write_sheet(text, [{"label": label}])
+    for separator in ",;":
+        cells = next(csv.reader(text.getvalue().splitlines()[1:], delimiter=separator))
+        assert not any(cell.strip().startswith(tuple("=+-@")) for cell in cells)
+    path = tmp_path_factory.getbasetemp() / "round-trip.csv"
+    path.write_bytes(sheet_bytes([{"file": "a.jpg", "label": label}]))
+    assert read_sheet(path)[0]["label"] == label

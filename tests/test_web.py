@@ -1,0 +1,178 @@
+"""The served API, and the pages in a real browser."""
+
+import csv
+import http.client
+import os
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support import FOREIGN, QUERY, SAMPLES, TRAY
+
+MARKUP = "<img src=x onerror=\"document.title='ran'\">"
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def address(cli, samples):
+    with cli.start("serve", "--port", 0) as server:
+        try:
+            yield re.search(r"http://\S+", server.stderr.readline())[0]
+        finally:
+            server.terminate()
+        assert "Traceback" not in server.communicate()[1]
+
+
+@pytest.fixture
+def http_client(address):
+    with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture
+def page(needs):
+    browser = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
+    if not browser:
+        needs("no Chromium on PATH; install it, or set CHROMIUM to its path")
+    with sync_playwright() as playwright:
+        opened = playwright.chromium.launch(executable_path=browser, args=QUIET).new_page()
+        errors, requests = [], []
+        opened.on("pageerror", lambda error: errors.append(error))
+        opened.on("request", lambda request: requests.append(request.url))
+        yield opened
+        assert not errors and opened.title() != "ran"
+        assert all(
+            url.startswith(("http://127.0.0.1", "data:", "file:", "blob:")) for url in requests
+        )
+
+
+def test_the_api_gives_the_record_of_query(cli, http_client):
+    (expected,) = cli.records("query", QUERY, "--top", 3)
+
+    def ask(_):
+        return http_client.post(
+            "/api/query", params={"top": 3, "name": QUERY}, content=QUERY.read_bytes()
+        ).json()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(ask, range(40))) == [expected] * 40
+    tray = http_client.post("/api/query?each_object=true&coin_mm=23", content=TRAY.read_bytes())
+    assert len(tray.text.splitlines()) == 14
+    assert http_client.get("/api/info").json()["images"] == 180
+    refused = http_client.post("/api/query?name=a.jpg", content=b"hello")
+    assert (refused.status_code, refused.json()) == (
+        400,
+        {"detail": "a.jpg: not an image in a supported format"},
+    )
+
+
+def test_other_sites_large_uploads_and_paths_are_refused(http_client):
+    port = http_client.base_url.port
+    for headers in (
+        {"Host": f"other.example:{port}"},
+        {"Origin": "http://other.example"},
+        {"Origin": "null"},
+    ):
+        assert http_client.get("/api/info", headers=headers).status_code == 403
+    assert http_client.get("/", headers={"Host": f"localhost:{port}"}).status_code == 200
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+    connection.request("POST", "/api/query", headers={"Content-Length": str(2**30)})
+    assert connection.getresponse().status == 413
+    connection.close()
+    assert (
+        http_client.post("/api/query", content=(bytes(2**20) for _ in range(65))).status_code == 413
+    )
+    served = http_client.get("/references/1").content
+    assert served.startswith(b"\xff\xd8") and served not in [
+        f.read_bytes() for f in SAMPLES.rglob("01.jpg")
+    ]
+    assert [
+        http_client.get(url).status_code
+        for url in ("/references/999", "/references/a.jpg", "/lot/0")
+    ] == [404, 422, 404]
+
+
+def test_upload_and_drag_a_box(page, address, samples):
+    x, y, width, height = samples.query(TRAY, each_object=True)[1].object.box
+    page.goto(address)
+    page.set_input_files("#file", QUERY)
+    expect(page.locator("#answers h3")).to_have_text("raw/whole")
+    page.wait_for_function("() => document.querySelector('#answers img').naturalWidth > 0")
+    page.set_input_files("#file", TRAY)
+    expect(page.locator("#answers .note")).to_contain_text("looks like a tray")
+    frame = page.locator("#stage").bounding_box()
+    zoom = frame["width"] / 1600
+    page.mouse.move(frame["x"] + zoom * (x - 45), frame["y"] + zoom * (y - 45))
+    page.mouse.down()
+    page.mouse.move(frame["x"] + zoom * (x + width + 45), frame["y"] + zoom * (y + height + 45))
+    page.mouse.up()
+    expect(page.locator("#answers .note")).to_have_count(0)
+    expect(page.locator("#answers h3")).to_have_text("roasted/whole")
+
+
+def test_review_correct_undo_reload_and_download(page, address, samples):
+    shutil.copytree(SAMPLES / "queries", "lot")
+    page.goto(f"{address}#lot")
+    page.fill("#folder", "lot")
+    page.keyboard.press("Enter")
+    expect(page.locator("#item .badge")).to_have_text("unknown")
+    page.keyboard.press("l")
+    page.keyboard.type(MARKUP)
+    page.keyboard.press("Enter")
+    expect(page.locator("#progress")).to_contain_text("2 of 7")
+    for key in ("Enter", "2", "u"):
+        page.keyboard.press(key)
+    expect(page.locator("#progress")).to_contain_text("3 of 7")
+    expect(page.locator("#status")).to_have_text("Saved and learned.")
+    expect(page.locator("#item .done")).to_have_count(2)
+
+    page.reload()
+    expect(page.locator("#given b")).to_have_text(MARKUP)
+    with page.expect_download() as download:
+        page.click("#download")
+    rows = list(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))
+    assert [row["confirmed"] for row in rows[:3]] == ["yes", "yes", ""] and rows[0][
+        "label"
+    ] == MARKUP
+    samples.refit()
+    assert samples.info().images == 182 and samples.query(FOREIGN)[0].label == MARKUP
+
+
+def test_a_whole_cell_is_labelled_from_the_map(page, address, samples):
+    count = next(cell.count for cell in samples.map().cells if cell.count)
+    page.goto(f"{address}#map")
+    page.locator("[data-cell]").first.click()
+    page.fill("#whole-cell input", MARKUP)
+    page.keyboard.press("Enter")
+    expect(page.locator(".legend")).to_contain_text(MARKUP)
+    assert samples.info().labels[MARKUP] == count
+
+
+def test_written_pages_stand_alone_and_fit_a_phone(page, cli, samples):
+    samples.label(QUERY, MARKUP)
+    cli("query", QUERY, "--html", "query.html")
+    cli("grade", TRAY, "--each-object", "--html", "lot.html")
+    cli("map", "--output", "map.html")
+    page.set_viewport_size({"width": 375, "height": 700})
+    for name in ("query", "lot", "map"):
+        page.goto(Path(f"{name}.html").absolute().as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert str(SAMPLES) not in page.content(), "a mailed page names files, not where they are"
+        if name == "query":
+            expect(page.locator("h3")).to_have_text(MARKUP)
+        if name == "lot":
+            expect(page.locator("polygon")).to_have_count(14)
+    page.locator(".map button").first.click()
+    expect(page.locator("[popover] figure").first).to_be_visible()
