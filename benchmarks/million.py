@@ -15,7 +15,7 @@ from crops import make_crops
 from retriever import Index
 from retriever.answering.snapshot import Reader
 from retriever.arrays import smallest, squared_distances
-from retriever.indexing.describe import stacked
+from retriever.indexing.lengths import stacked
 from retriever.store import members
 from retriever.store.database import Store
 from timing import show, timed

@@ -10,7 +10,8 @@ from typing import Any, Self
 
 from retriever.answering import pixels
 from retriever.answering.lot import Lot
-from retriever.answering.query import Options, Query, answer
+from retriever.answering.query import answer
+from retriever.answering.request import Options, Query
 from retriever.answering.revisit import look_alikes, nearest_by_class
 from retriever.answering.snapshot import Reader
 from retriever.arrays import Array
@@ -18,7 +19,8 @@ from retriever.errors import ImageError, RetrieverError, StoreError
 from retriever.imaging.framing import Framing
 from retriever.indexing import correct
 from retriever.indexing.progress import Progress, quietly
-from retriever.indexing.writer import Request, Writer
+from retriever.indexing.request import Request
+from retriever.indexing.writer import Writer
 from retriever.results import IndexRun, Info, Match, Result, Skipped
 from retriever.store import corrections, vectors
 from retriever.store.database import Store
@@ -191,7 +193,12 @@ class Index:
         new = sorted({one.label for one in found if one.label} - set(self.classes))
         with self._reader.store.writing() as db:
             undo = corrections.save(db, found)
-        return Labelled(len(found), new, skipped, self.refit() if refit and found else None, undo)
+        try:
+            run = self.refit() if refit and found else None
+        except RetrieverError as error:
+            saved = "The label is saved, and counts from the next 'retriever index' on."
+            raise type(error)(f"{error} {saved}") from error
+        return Labelled(len(found), new, skipped, run, undo)
 
     @property
     def framing(self) -> Framing:

@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from retriever import Index, WeightsError
-from retriever.descriptors.registry import load, parse
+from retriever.descriptors.registry import load
+from retriever.descriptors.specs import parse
 from support import SAMPLES, Cli, copy_samples
 
 

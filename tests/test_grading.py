@@ -196,15 +196,15 @@ def test_corrections_come_back_from_the_sheet_and_outlive_the_lot(cli, samples):
     assert samples.thumbnail(results[1].matches[0]).shape[2] == 3
 
 
-def test_a_correction_changes_the_vote_on_similar_images(samples):
+def test_a_correction_changes_the_vote_on_the_image_and_on_its_near_copies(samples):
     samples.label(QUERY, "roasted/whole")
-    for turn in (Image.Transpose.ROTATE_90, Image.Transpose.ROTATE_180):
-        Image.open(QUERY).transpose(turn).save(f"{turn}.png")
-        samples.label(f"{turn}.png", "roasted/whole")
-    assert (
-        samples.query(Image.open(QUERY).transpose(Image.Transpose.ROTATE_270))[0].label
-        == "roasted/whole"
-    )
+    again = ImageEnhance.Brightness(Image.open(QUERY)).enhance(0.98)
+    found = [(one.label, one.verdict) for one in samples.query([QUERY, again, nut(number=5)])]
+    assert found == [
+        ("roasted/whole", "accept"),
+        ("roasted/whole", "review"),
+        ("raw/whole", "accept"),
+    ]
 
 
 def test_a_replaced_photo_is_not_given_the_old_rows_label(cli, samples):

@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 from retriever import Index, PluginError, UsageError, check_descriptor
-from retriever.descriptors.registry import CLASSIC, load, parse
+from retriever.descriptors.registry import load
+from retriever.descriptors.specs import CLASSIC, parse
 from support import QUERY, ROOT, contents, nut, write_plugin
 
 MEAN = "return picture.rgb.mean(axis=(0, 1))"

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retriever import RetrieverError
-from retriever.indexing.labels import match_sheet
+from retriever.indexing.label_sheet import match_sheet
 from retriever.sheets import read_sheet, sheet_bytes, write_sheet
 
 FILES = ["a/1.jpg", "a/2.jpg", "b/1.jpg", "b/ż.jpg"]

@@ -7,8 +7,8 @@ from functools import lru_cache
 from retriever.arrays import Array, Box
 from retriever.errors import ImageError
 from retriever.imaging.decode import Photo, decode, read_file
-from retriever.imaging.framing import window_pixels
 from retriever.imaging.resize import shrink
+from retriever.imaging.windows import window_pixels
 from retriever.store import members
 from retriever.store.database import Store
 

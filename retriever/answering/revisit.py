@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from retriever.answering import matching
 from retriever.answering.snapshot import Reader
 from retriever.arrays import evenly
-from retriever.indexing.describe import stacked, usual_lengths
+from retriever.indexing.lengths import stacked, usual_lengths
 from retriever.indexing.sample import SAMPLE_SIZE
 from retriever.results import Match, Result
 from retriever.search.groups import look_alike_groups

@@ -8,12 +8,12 @@ from pathlib import Path
 from retriever.classify.novelty import Novelty
 from retriever.classify.vote import Vote
 from retriever.errors import PluginError, StoreError, UsageError
-from retriever.indexing.describe import Recipe, changed_message
+from retriever.indexing.recipe import Recipe, changed_message
 from retriever.search.kohonen import KohonenMap
 from retriever.search.lists import Quantizer, Searcher
 from retriever.search.metric import Metric
 from retriever.search.space import Space
-from retriever.store import documents, members
+from retriever.store import documents, lists, members
 from retriever.store.database import Database, Store
 from retriever.store.records import State
 from retriever.text import as_label, is_under, listed
@@ -31,7 +31,7 @@ class Snapshot:
 
     @cached_property
     def searcher(self) -> Searcher:
-        return Searcher(documents.load(self.db, Quantizer), partial(members.read_lists, self.db))
+        return Searcher(documents.load(self.db, Quantizer), partial(lists.read, self.db))
 
     @cached_property
     def kohonen(self) -> KohonenMap:

@@ -9,6 +9,7 @@ from retriever.answering.matching import Neighbours
 from retriever.answering.snapshot import Snapshot
 from retriever.arrays import Array
 from retriever.classify.calibration import DEFAULT_MAX_ERROR
+from retriever.classify.folds import TWIN_SHARE
 from retriever.classify.interface import lead
 from retriever.classify.knn import VOTERS, vote
 from retriever.classify.vote import Vote
@@ -73,16 +74,33 @@ def judge(
     unknown = snapshot.novelty.is_unknown(snapshot.space, points, known)
     judgements = []
     for one, near, flaw, is_unknown in zip(voted, nearest, flaws, unknown, strict=True):
-        twin = near.members[0]
-        if twin.corrected and twin.label and similarity(near.distances[0]) == 1:
-            others = [name for name in one.likeliest if name != twin.label]
-            one = Judgement([twin.label, *others][:LIKELIEST], 1.0, "accept", None)
+        twin = _corrected_twin(near)
+        if twin and similarity(near.distances[0]) == 1:
+            one = Judgement(_first(twin, one.likeliest), 1.0, "accept", None)
+        elif twin and twin not in one.likeliest[:1]:
+            # One correction cannot outvote a whole class, yet it must not go unheard.
+            why = f"a person called a near copy of it {twin}"
+            one = Judgement(_first(twin, one.likeliest), 0.5, "review", why)
         elif flaw:
             one = replace(one, verdict=FLAWS[flaw][0], reason=FLAWS[flaw][1])
         elif is_unknown:
             one = replace(one, verdict="unknown", reason="unlike anything in the reference")
         judgements.append(one)
     return judgements
+
+
+def _corrected_twin(near: Neighbours) -> str | None:
+    """The label that a person gave the nearest member, if no other label is nearly as near."""
+    first = near.members[0]
+    rivals = (
+        d for m, d in zip(near.members, near.distances, strict=True) if m.label != first.label
+    )
+    is_twin = near.distances[0] <= TWIN_SHARE * next(rivals, near.distances[-1]) + 1e-4
+    return first.label if first.corrected and is_twin else None
+
+
+def _first(name: str, likeliest: list[str]) -> list[str]:
+    return [name, *(other for other in likeliest if other != name)][:LIKELIEST]
 
 
 def _by_classifier(

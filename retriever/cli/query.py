@@ -36,7 +36,7 @@ def run(
 ) -> None:
     """Find the images most like these, and say what class each is."""
     from retriever.answering.lot import Lot
-    from retriever.answering.query import parse_crop
+    from retriever.answering.request import parse_crop
     from retriever.report.rows import match_rows
     from retriever.results import Skipped
 

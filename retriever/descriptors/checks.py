@@ -14,7 +14,8 @@ import numpy as np
 
 from retriever.arrays import Array
 from retriever.descriptors.contract import Descriptor, checked_vector
-from retriever.descriptors.registry import load, parse
+from retriever.descriptors.registry import load
+from retriever.descriptors.specs import parse
 from retriever.errors import PluginError
 from retriever.imaging.picture import Picture
 

@@ -1,42 +1,25 @@
-"""Turn names, presets and loose files into descriptors. Nothing is imported until it is used."""
+"""Find and load descriptors, installed or loose. Nothing is imported until it is used."""
 
 import dataclasses
 import hashlib
 import inspect
 import json
-import re
 import sys
-import typing
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from retriever.descriptors.contract import Descriptor
+from retriever.descriptors.parameters import configured
+from retriever.descriptors.specs import (
+    PRESETS,
+    Choice,
+)
 from retriever.errors import PluginError, RetrieverError, UsageError
 
 GROUP = "retriever.descriptors"
-CLASSIC = ("rgb-grid", "color", "glcm", "lbp", "shape")
-PRESETS = {
-    "classic": CLASSIC,
-    "balanced": (*CLASSIC, "mobilenet"),
-    "best": (*CLASSIC, "mobilenet", "dinov2"),
-}
-_BEFORE_PARAMETER = r"(?=\s*\w+=)"
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A descriptor as the user named it. `file` is set for a loose file, and is never stored."""
-
-    name: str
-    parameters: tuple[tuple[str, str], ...] = ()
-    loose: bool = False
-    file: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,38 +29,6 @@ class Loaded:
     choice: Choice
     descriptor: Descriptor
     definition: str
-
-
-def parse(specs: str | Iterable[str]) -> list[Choice]:
-    """Read `classic,glcm:levels=16,./mine.py`. A later mention of a name replaces the earlier."""
-    chosen: dict[str, Choice] = {}
-    for spec in [specs] if isinstance(specs, str) else specs:
-        for item in re.split(f",(?!{_BEFORE_PARAMETER})(?![-\\d.]+(?:[,:]|$))", str(spec)):
-            name, *pairs = (part.strip() for part in re.split(f"[:,]{_BEFORE_PARAMETER}", item))
-            parameters = tuple((pair.partition("=")[0], pair.partition("=")[2]) for pair in pairs)
-            if name in PRESETS and not pairs:
-                chosen |= {member: chosen.get(member, Choice(member)) for member in PRESETS[name]}
-            elif name.endswith(".py"):
-                file = Path(name).expanduser().absolute()
-                chosen[file.stem] = Choice(file.stem, parameters, True, str(file))
-            elif name:
-                chosen[name] = Choice(name, parameters)
-    if not chosen:
-        raise UsageError("No descriptor was named. 'retriever plugins list' shows them.")
-    return list(chosen.values())
-
-
-def with_file(choice: Choice, plugins: Sequence[Path]) -> Choice:
-    """Find a stored loose descriptor among the files that the user allowed."""
-    if not choice.loose or choice.file:
-        return choice
-    for plugin in plugins:
-        if plugin.stem == choice.name:
-            return dataclasses.replace(choice, file=str(plugin.absolute()))
-    raise PluginError(
-        f"This index uses a descriptor from the file {choice.name}.py. If you trust that file, "
-        f"pass --plugin {choice.name}.py or set RETRIEVER_PLUGINS."
-    )
 
 
 @cache
@@ -120,7 +71,7 @@ def load(choice: Choice) -> Loaded:
     """Import, configure and prepare one descriptor."""
     try:
         kind, source_hash = find_class(choice)
-        descriptor, parameters = _configured(kind, choice)
+        descriptor, parameters = configured(kind, choice)
         values = (
             vars(descriptor).items()
             if not dataclasses.is_dataclass(descriptor)
@@ -192,43 +143,3 @@ def _from_file(file: Path) -> tuple[type[Descriptor], str]:
     if len(kinds) != 1:
         raise TypeError(f"it must define one subclass of retriever.Descriptor, not {len(kinds)}")
     return kinds.pop(), digest
-
-
-def _configured(
-    kind: type[Descriptor], choice: Choice
-) -> tuple[Descriptor, tuple[tuple[str, str], ...]]:
-    """The instance, and its parameters spelled so that they hold from any working directory."""
-    known = inspect.signature(kind, eval_str=True).parameters
-    values: dict[str, Any] = {}
-    try:
-        for key, text in choice.parameters:
-            if key not in known:
-                raise ValueError(
-                    f"it has no parameter '{key}'; it has: {', '.join(known) or 'none'}"
-                )
-            values[key] = _converted(key, text, known[key].annotation)
-        if lacking := [k for k, p in known.items() if p.default is p.empty and k not in values]:
-            raise ValueError(f"it needs {choice.name}:{lacking[0]}=VALUE")
-        descriptor = kind(**values)
-    except ValueError as error:
-        raise UsageError(f"Descriptor '{choice.name}': {error}.") from error
-    return descriptor, tuple(
-        (key, str(values[key]) if isinstance(values[key], Path) else text)
-        for key, text in choice.parameters
-    )
-
-
-def _converted(key: str, text: str, kind: Any) -> Any:
-    inner = next((arg for arg in typing.get_args(kind) if arg is not type(None)), None)
-    if typing.get_origin(kind) is tuple:
-        return tuple(_converted(key, part, inner) for part in re.split("[/,]", text))
-    if inner is not None:
-        return _converted(key, text, inner)
-    if kind is Path:
-        return Path(text).expanduser().absolute()
-    try:
-        if kind is bool:
-            return _TRUTHS[text.lower()]
-        return kind(text) if kind in (int, float) else text
-    except (KeyError, ValueError):
-        raise ValueError(f"{key}={text} is not of type {kind.__name__}") from None

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from retriever.descriptors.registry import GROUP, PRESETS, Choice, find_class, installed
+from retriever.descriptors.registry import GROUP, find_class, installed
+from retriever.descriptors.specs import PRESETS, Choice
 from retriever.errors import RetrieverError, UsageError
 
 SOURCE = '''"""The {name} descriptor for retriever."""

@@ -26,7 +26,9 @@ MIN_CONTRAST_RATIO = 4.5  # 99% of beans exceed it; 95% of unevenly lit bare sur
 # Under uneven light the ground is the running median of a thumbnail, from which most pixels
 # must differ by little. Only objects under about a fifth of the frame survive that median.
 LIGHT_SIDE, LIGHT_KERNEL, LIGHT_RESIDUE = 24, 7, 2
-LIGHT_MIN_CONTRAST = 9.0
+LIGHT_SHARE, LIGHT_MIN_CONTRAST = 0.85, 9.0
+_Y, _X = np.indices((LIGHT_SIDE, LIGHT_SIDE), np.float32).reshape(2, -1) / LIGHT_SIDE
+_DOMES = np.linalg.qr(np.column_stack([_X**0, _X, _Y, _X * _Y, _X**2, _Y**2]))[0]
 # One object among others holds at least this share of all that stands out.
 MAIN_SHARE = 0.5
 MIN_AREA = 6
@@ -79,11 +81,15 @@ def segment(lab: Array) -> Segmentation:
 
 def _evenly_lit(lab: Array) -> Array | None:
     """The image with its ground made neutral, if the ground is smooth."""
-    small = resize(lab, LIGHT_SIDE, LIGHT_SIDE)
-    light = cv2.medianBlur(small, LIGHT_KERNEL)
-    if np.mean(cv2.absdiff(small, light) <= LIGHT_RESIDUE) < 0.85:
+    small = resize(lab, LIGHT_SIDE, LIGHT_SIDE).astype(np.float32)
+    # A median alone would flatten the bright middle of a vignette, so a dome is taken out first.
+    dome = (_DOMES @ (_DOMES.T @ cv2.medianBlur(small, 5).reshape(-1, 3))).reshape(small.shape)
+    rest = cv2.medianBlur(cv2.convertScaleAbs(small - dome + 128), LIGHT_KERNEL)
+    light = dome + rest - 128
+    if np.mean(np.abs(small - light) <= LIGHT_RESIDUE) < LIGHT_SHARE:
         return None
-    return cv2.addWeighted(lab, 1, cv2.resize(light, lab.shape[1::-1]), -1, NEUTRAL[0])
+    ground = cv2.resize(cv2.convertScaleAbs(light), lab.shape[1::-1])
+    return cv2.addWeighted(lab, 1, ground, -1, NEUTRAL[0])
 
 
 def _on_even_ground(lab: Array, min_contrast: float) -> Segmentation:

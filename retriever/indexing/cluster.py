@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 
 import retriever
 from retriever.errors import RetrieverError
-from retriever.indexing.describe import Outcome, Recipe, Task, describe_batch
+from retriever.indexing.describe import Outcome, Task, describe_batch
+from retriever.indexing.recipe import Recipe
 
 CONNECT_SECONDS = 10
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from retriever.errors import ImageError, RetrieverError, UsageError
 from retriever.imaging.decode import read_file
-from retriever.imaging.framing import Framing, Piece, frame
+from retriever.imaging.framing import Framing, frame
+from retriever.imaging.pieces import Piece
 from retriever.results import Skipped
 from retriever.sheets import Row, read_sheet
 from retriever.store import members

@@ -1,73 +1,22 @@
 """Describe a batch of images. The same code runs in process, on the pool and on Dask."""
 
 import hashlib
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from statistics import mode
 
 import numpy as np
 
 from retriever.arrays import Array, Box
-from retriever.descriptors.contract import Descriptor, checked_vector
-from retriever.descriptors.registry import Choice, Loaded, load, with_file
+from retriever.descriptors.contract import checked_vector
 from retriever.errors import ImageError, PluginError
 from retriever.imaging.decode import Source, read_file
 from retriever.imaging.fingerprint import fingerprint
-from retriever.imaging.framing import Framing, Piece, frame
+from retriever.imaging.framing import frame
 from retriever.imaging.picture import Picture
+from retriever.imaging.pieces import Piece
 from retriever.imaging.scan import is_own_picture
+from retriever.indexing.recipe import Recipe
 from retriever.results import Region, Size
-from retriever.search.space import Traits
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How images become vectors. `in_mm` says whether descriptors see millimetres."""
-
-    choices: tuple[Choice, ...]
-    definitions: tuple[str, ...]
-    framing: Framing
-    in_mm: bool
-
-    @staticmethod
-    def of(choices: Sequence[Choice], framing: Framing, plugins: Sequence[Path]) -> "Recipe":
-        """Load the descriptors as they are installed now."""
-        loaded = [load(with_file(choice, plugins)) for choice in choices]
-        _ready.update({one.definition: one for one in loaded})
-        definitions = tuple(one.definition for one in loaded)
-        return Recipe(tuple(one.choice for one in loaded), definitions, framing, framing.has_scale)
-
-    @property
-    def names(self) -> list[str]:
-        return [choice.name for choice in self.choices]
-
-    def descriptor(self, position: int) -> Descriptor:
-        definition = self.definitions[position]
-        if definition not in _ready:
-            loaded = load(self.choices[position])
-            if loaded.definition != definition:
-                raise PluginError(changed_message(definition, loaded.definition))
-            _ready[definition] = loaded
-        return _ready[definition].descriptor
-
-    def traits(self) -> list[Traits]:
-        descriptors = map(self.descriptor, range(len(self.choices)))
-        return [
-            Traits(name, float(one.weight), one.standardize, tuple(one.emphasis))
-            for name, one in zip(self.names, descriptors, strict=True)
-        ]
-
-
-_ready: dict[str, Loaded] = {}
-
-
-def changed_message(expected: str, found: str) -> str:
-    old, new = json.loads(expected), json.loads(found)
-    key = next(key for key in ("version", "parameters", "hash", "name") if old[key] != new[key])
-    how = "another file" if key == "hash" else f"{key} {new[key]}, not {old[key]}"
-    return f"Descriptor '{old['name']}' differs from the index's: it has {how}."
 
 
 @dataclass(frozen=True)
@@ -168,37 +117,3 @@ def _item(piece: Piece) -> Item:
     return Item(
         Region(piece.number, piece.box or (0, 0, 0, 0), piece.outline), piece.flaw, size, ground
     )
-
-
-def stacked(rows: Sequence[Sequence[Array | None]], lengths: Sequence[int]) -> list[Array]:
-    """One matrix a descriptor, from each picture's vectors. A missing one becomes NaN."""
-    matrices = [np.full((len(rows), length), np.nan, np.float32) for length in lengths]
-    for number, vectors in enumerate(rows):
-        for matrix, vector in zip(matrices, vectors, strict=True):
-            if vector is not None and matrix.shape[1]:
-                matrix[number] = vector
-    return matrices
-
-
-def with_lengths_checked(
-    outcome: Outcome, names: Sequence[str], lengths: Sequence[int | None]
-) -> Outcome:
-    """The outcome, or a failure if a vector is not of the length that its descriptor had before."""
-    for item in outcome.items if isinstance(outcome, Described) else ():
-        for name, length, vector in zip(names, lengths, item.vectors, strict=True):
-            if length and vector is not None and len(vector) != length:
-                cause = f"descriptor '{name}' returned length {len(vector)}, not its usual {length}"
-                return Failure(cause, by_descriptor=True)
-    return outcome
-
-
-def usual_vector(vectors: Iterable[Array | None]) -> Array | None:
-    """A vector of the commonest length, so that one odd picture does not set the length."""
-    present = [vector for vector in vectors if vector is not None]
-    length = mode(map(len, present)) if present else 0
-    return next((vector for vector in present if len(vector) == length), None)
-
-
-def usual_lengths(rows: Sequence[Sequence[Array | None]], descriptors: int) -> list[int]:
-    usual = (usual_vector(row[position] for row in rows) for position in range(descriptors))
-    return [0 if vector is None else len(vector) for vector in usual]

@@ -1,28 +1,55 @@
 """Describe the files that wait, and commit their vectors as they come."""
 
 import time
+from collections import Counter
 from contextlib import closing
+from dataclasses import dataclass, field
 
 from retriever.errors import PluginError
-from retriever.indexing.describe import (
-    Described,
-    Failure,
-    Outcome,
-    Recipe,
-    Task,
-    usual_vector,
-    with_lengths_checked,
-)
+from retriever.imaging.framing import Framing
+from retriever.indexing.describe import Described, Failure, Outcome, Task
+from retriever.indexing.lengths import usual_vector, with_lengths_checked
 from retriever.indexing.progress import Progress
+from retriever.indexing.recipe import Recipe
 from retriever.indexing.workers import Pool, Workers, on_workers, wherever_quicker
 from retriever.store import files, vectors
 from retriever.store.database import Store
 from retriever.store.vectors import Waiting
-from retriever.text import encodable
+from retriever.text import counted, encodable, listed
 
 COMMIT_SECONDS = 1.0
 # A new descriptor that fails on this many images, and works on none, is broken.
 HOPELESS = 12
+
+
+@dataclass
+class Tally:
+    """What a run met that the user should hear of."""
+
+    described: int = 0
+    trays: int = 0
+    flaws: Counter[str] = field(default_factory=Counter)
+    empty: list[str] = field(default_factory=list)
+
+    def count(self, path: str, outcome: Described) -> None:
+        self.described += 1
+        self.trays += outcome.looks_like_tray
+        self.flaws.update(item.flaw for item in outcome.items if item.flaw)
+        self.empty += [] if outcome.items else [path]
+
+    def notes(self, framing: Framing) -> list[str]:
+        notes = []
+        if self.trays > self.described / 2 and not framing.each_object:
+            notes.append("These look like trays. Pass --each-object to index each object on them.")
+        if self.flaws:
+            things = (
+                counted(n, "cut object" if flaw == "cut" else flaw)
+                for flaw, n in self.flaws.items()
+            )
+            notes.append(f"Left out of the references: {', '.join(things)}.")
+        if self.empty:
+            notes.append(f"No object was found in {listed(self.empty, 5)}.")
+        return notes
 
 
 def extract(
@@ -32,16 +59,15 @@ def extract(
     workers: int | None,
     scheduler: str | None,
     progress: Progress,
-) -> int:
-    """Return how many files were described."""
-    described = 0
+) -> Tally:
+    tally = Tally()
     # A second round is needed only for a file that changed while it waited.
     while True:
         with store.reading() as db:
             waiting = vectors.waiting(db, recipe.framing, recipe.definitions, everything)
             is_proven = all(vectors.definition_ids(db, recipe.definitions))
         if not waiting:
-            return described
+            return tally
         tasks = [Task(one.kept or one.path, one.size, one.lacking) for one in waiting]
         if all(one.kept for one in waiting):
             outcomes = wherever_quicker(recipe, tasks)
@@ -58,7 +84,7 @@ def extract(
                 if not is_proven:
                     _give_up_if_hopeless(ready, is_last)
                 if is_last or (is_proven and time.monotonic() - committed > COMMIT_SECONDS):
-                    described += _commit(store, recipe, ready)
+                    _commit(store, recipe, ready, tally)
                     ready, committed = [], time.monotonic()
                 progress("Describing", done, len(tasks))
 
@@ -85,7 +111,9 @@ def _give_up_if_hopeless(ready: list[tuple[Waiting, Outcome]], is_last: bool) ->
         )
 
 
-def _commit(store: Store, recipe: Recipe, ready: list[tuple[Waiting, Outcome]]) -> int:
+def _commit(
+    store: Store, recipe: Recipe, ready: list[tuple[Waiting, Outcome]], tally: Tally
+) -> None:
     framing, names = vectors.framing_key(recipe.framing), recipe.names
     good = [(one, outcome) for one, outcome in ready if isinstance(outcome, Described)]
     problems, own = [], []
@@ -107,6 +135,7 @@ def _commit(store: Store, recipe: Recipe, ready: list[tuple[Waiting, Outcome]]) 
             elif outcome.is_own_picture:
                 own.append(one.file)
             else:
+                tally.count(one.path, outcome)
                 ids = [defined[position][0] for position in one.lacking]
                 photo = vectors.save_photo(
                     db, one.file, outcome.hash, framing, outcome.size, outcome.fingerprint
@@ -117,4 +146,3 @@ def _commit(store: Store, recipe: Recipe, ready: list[tuple[Waiting, Outcome]]) 
                     vectors.save_picture(db, photo, number, box, item.ground, found)
         files.set_problems(db, problems)
         files.set_state(db, own, "output")
-    return len(ready) - len(problems) - len(own)

@@ -1,15 +1,10 @@
-"""Labels from folders, from `--label`, and from a sheet."""
+"""Each file's label: from a sheet's row, from `--label`, or from its folder."""
 
-import os
 import re
-import unicodedata
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
-from retriever.errors import RetrieverError
-from retriever.sheets import Row, read_sheet
 from retriever.store.records import Labelling
-from retriever.text import as_label, counted, listed, printable
+from retriever.text import as_label
 
 MODES = ("path", "parent", "none")
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])", r"(?:0?[1-9]|[12]\d|3[01])"
@@ -62,75 +57,3 @@ class Labeller:
         if len(parts) < folder.count("/"):
             self.dated.append(folder[:-1])
         return "/".join(parts[-1:] if labelling.mode == "parent" else parts) or None
-
-
-def match_sheet(
-    sheet: Path, roots: dict[str, Iterable[str]], notes: list[str]
-) -> dict[str, dict[str, list[str]]]:
-    """For each root, the label and group that the sheet gives each of its relative paths."""
-    by_stem: dict[str, list[tuple[str, str]]] = {}
-    for root, files in roots.items():
-        for path in files:
-            by_stem.setdefault(_stem(_folded(path)), []).append((root, path))
-    given: dict[tuple[str, str], Row] = {}
-    unmatched: list[str] = []
-    ambiguous: list[str] = []
-    for row in read_sheet(sheet):
-        found = _files_named(row["file"], by_stem, sheet)
-        if len(found) != 1:
-            (ambiguous if found else unmatched).append(f"{row['file']} (line {row.line})")
-        elif not (first := given.setdefault(found[0], row))["label"]:
-            given[found[0]] = row
-        elif row["label"] and as_label(first["label"]) != as_label(row["label"]):
-            raise RetrieverError(
-                f"{sheet} gives {row['file']} two labels: '{first['label']}' in line {first.line} "
-                f"and '{row['label']}' in line {row.line}. Keep one."
-            )
-    if unmatched:
-        notes.append(
-            f"{sheet}: no file matches {counted(len(unmatched), 'row')}: {listed(unmatched)}"
-        )
-    if ambiguous:
-        notes.append(
-            f"{sheet}: several files match {counted(len(ambiguous), 'row')}, left unused; add the "
-            f"folder to {listed(ambiguous)}"
-        )
-    spellings: dict[str, set[str]] = {}
-    rows: dict[str, dict[str, list[str]]] = {root: {} for root in roots}
-    for (root, path), row in given.items():
-        label = as_label(row["label"])
-        spellings.setdefault(label.casefold(), set()).add(label)
-        rows[root][path] = [label, row["group"]]
-    notes += [
-        f"{sheet}: {' and '.join(sorted(alike))} are separate classes, differing only in case."
-        for alike in spellings.values()
-        if len(alike) > 1
-    ]
-    return rows
-
-
-def _files_named(
-    name: str, by_stem: dict[str, list[tuple[str, str]]], sheet: Path
-) -> list[tuple[str, str]]:
-    """The files that a cell means: by the strictest reading that fits any."""
-    name = os.path.normpath(name.replace("\\", "/")).replace(os.sep, "/")
-    folded = _folded(name)
-    near = by_stem.get(_stem(folded)) or by_stem.get(folded.rpartition("/")[2], [])
-    beside_sheet = _folded(os.path.realpath(sheet.parent / name))
-    readings: list[Callable[[str, str], bool]] = [
-        lambda _, path: path == name,
-        lambda root, path: _folded(f"{root}/{path}") == beside_sheet,
-        lambda _, path: _folded(path) == folded,
-        lambda root, path: _folded(f"{root}/{path}").endswith("/" + folded),
-        lambda root, path: folded.endswith(_folded(f"/{os.path.basename(root)}/{path}")),
-        lambda root, path: _folded(f"{root}/{path}").rpartition(".")[0].endswith("/" + folded),
-    ]
-    return next(filter(None, ([file for file in near if fits(*file)] for fits in readings)), [])
-
-
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFC", printable(path)).replace("\\", "/").casefold()
-
-
-def _stem(path: str) -> str:
-    return os.path.splitext(path.rpartition("/")[2])[0]

@@ -1,52 +1,20 @@
 """Bring the list of files in line with what is on disk."""
 
-import contextlib
-import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from statistics import mode
 
-from retriever.errors import ImageError, RetrieverError
-from retriever.imaging.decode import read_file
-from retriever.imaging.scan import UNSUPPORTED, Scan, is_within, scan, suffix
-from retriever.indexing.labels import MODES, Labeller, match_sheet
+from retriever.errors import RetrieverError
+from retriever.imaging.scan import UNSUPPORTED, suffix
+from retriever.indexing.label_sheet import match_sheet
+from retriever.indexing.labels import MODES, Labeller
+from retriever.indexing.moves import hash_candidates, is_taken_over
+from retriever.indexing.survey import Survey, is_offline, survey_folders
 from retriever.store import documents, files
 from retriever.store.database import Store
-from retriever.store.records import Choices, File, Labelling, Root
+from retriever.store.records import Choices, File, Labelling
 from retriever.text import counted, listed
-
-# A missing root has moved when this share of its files has turned up elsewhere.
-MOVED_SHARE = 0.5
-
-
-@dataclass
-class Survey:
-    """One root on disk beside what the index knows of it.
-
-    Attributes:
-        named: the parts of it that the user named, as prefixes of relative paths.
-        hashes: of new files that may be known ones, moved.
-    """
-
-    path: str
-    scan: Scan
-    labelling: Labelling
-    known: dict[str, File]
-    named: list[str] = field(default_factory=list)
-    hashes: dict[str, bytes] = field(default_factory=dict)
-
-    def is_new(self, path: str) -> bool:
-        return path not in self.known or self.known[path][1:3] != self.scan.files[path]
-
-    def reaches(self, prefix: str) -> bool:
-        return any(path.startswith(prefix) for path in self.scan.files)
-
-
-def is_offline(root: str) -> bool:
-    """Whether a root is missing or holds no image, as the mount point of an unplugged drive."""
-    return not scan(root, first_only=True).files
 
 
 def sync(
@@ -63,11 +31,13 @@ def sync(
     if not folders and not roots:
         raise RetrieverError(f"The index at {store.path} has no folders. Name one.")
     notes: list[str] = []
-    surveys = _surveys(store, roots, folders, choices, rescan_all, notes)
-    _hash_candidates(store, surveys)
+    surveys = survey_folders(store, roots, folders, choices, rescan_all, notes)
+    hash_candidates(store, surveys)
     scanned = {survey.path for survey in surveys}
     dropped = [
-        r for r in roots.values() if r.path not in scanned and _merged(store, r, surveys, notes)
+        r
+        for r in roots.values()
+        if r.path not in scanned and is_taken_over(store, r, surveys, notes)
     ]
     notes += [
         f"{root.path} is missing or empty. Its images stay in the index; 'retriever remove' takes "
@@ -88,103 +58,6 @@ def sync(
         for root in dropped:
             files.drop_root(db, root.id)
     return notes
-
-
-def _surveys(
-    store: Store,
-    roots: dict[str, Root],
-    folders: Sequence[str],
-    choices: Choices,
-    rescan_all: bool,
-    notes: list[str],
-) -> list[Survey]:
-    """Scan each named folder once, as part of any root that it lies in."""
-    named = {os.path.realpath(folder): folder for folder in folders}
-    around = {root for root in roots if any(is_within(path, root) for path in named)}
-    surveys: list[Survey] = []
-    for path in sorted({*named, *(roots if rescan_all or not named else around)}):
-        is_file = os.path.isfile(path)
-        outer = [
-            (one, _prefix(path, one.path, is_file)) for one in surveys if is_within(path, one.path)
-        ]
-        if holders := [(survey, prefix) for survey, prefix in outer if survey.reaches(prefix)]:
-            holders[-1][0].named += [holders[-1][1]] if path in named else []
-            continue
-        found = scan(path, choices.exclude)
-        if path not in roots and not found.files:
-            raise RetrieverError(_why_empty(named[path], found))
-        if found.files or found.excluded:
-            with store.reading() as db:
-                known = files.under(db, roots[path].id) if path in roots else {}
-            labelling = roots[path].labelling if path in roots else Labelling(choices.labels)
-            surveys.append(
-                Survey(path, found, labelling, known, [""] * (path in named or not named))
-            )
-            notes += [
-                f"Cannot look into {Path(path, part)}: {why}." for part, why in found.unseen.items()
-            ]
-    if not surveys:
-        raise RetrieverError(
-            f"{listed(list(folders or roots))} is missing or empty, so nothing was changed. Plug "
-            "it in, index it at its new place, or take it out with 'retriever remove'."
-        )
-    return surveys
-
-
-def _prefix(path: str, root: str, is_file: bool = False) -> str:
-    return Path(path).relative_to(root).as_posix() + ("" if is_file else "/")
-
-
-def _why_empty(folder: str, found: Scan) -> str:
-    if os.path.isfile(folder):
-        return f"{folder} is a file. 'retriever index' takes folders."
-    if "" in found.unseen:
-        return f"Cannot open the folder {folder}: {found.unseen['']}."
-    return f"No images in {folder}{', apart from what --exclude names' if found.excluded else ''}."
-
-
-def _hash_candidates(store: Store, surveys: list[Survey]) -> None:
-    """Hash the new files that have a known size, so that a moved file is not described again."""
-    new = [(one, path) for one in surveys for path in one.scan.files if one.is_new(path)]
-    with store.reading() as db:
-        sizes = files.described_sizes(db) if new else set()
-    for survey, path in new:
-        if survey.scan.files[path][0] in sizes:
-            with contextlib.suppress(ImageError):  # Describing it will give the cause.
-                survey.hashes[path] = hashlib.sha256(read_file(Path(survey.path, path))).digest()
-
-
-def _merged(store: Store, root: Root, surveys: list[Survey], notes: list[str]) -> bool:
-    """Whether a scanned root now holds this one's files. If so, it takes over their labels."""
-    for survey in surveys:
-        if is_within(root.path, survey.path) and survey.reaches(_prefix(root.path, survey.path)):
-            _inherit(survey, root.labelling, _prefix(root.path, survey.path))
-            return True
-    if not is_offline(root.path):
-        return False
-    with store.reading() as db:
-        old = {path: file for path, file in files.under(db, root.id).items() if file.hash}
-    for survey in surveys:
-        arrived = {content: path for path, content in survey.hashes.items()}
-        moves = [(path, arrived[file.hash]) for path, file in old.items() if file.hash in arrived]
-        if moves and len(moves) >= MOVED_SHARE * len(old):
-            prefix = mode(
-                new.removesuffix(path) if new.endswith(path) else "" for path, new in moves
-            )
-            _inherit(survey, root.labelling, prefix)
-            notes.append(f"{root.path} has moved to {Path(survey.path, prefix)}.")
-            return True
-    return False
-
-
-def _inherit(survey: Survey, old: Labelling, prefix: str) -> None:
-    own = survey.labelling
-    survey.labelling = Labelling(
-        own.mode if survey.known or prefix else old.mode,
-        {prefix + part: name for part, name in old.named.items()} | own.named,
-        own.sheet or old.sheet,
-        {prefix + path: row for path, row in old.rows.items()} | own.rows,
-    )
 
 
 def _relabel(

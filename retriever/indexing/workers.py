@@ -11,7 +11,8 @@ from typing import Any, Protocol
 
 import cv2
 
-from retriever.indexing.describe import Failure, Outcome, Recipe, Task, describe_batch
+from retriever.indexing.describe import Failure, Outcome, Task, describe_batch
+from retriever.indexing.recipe import Recipe
 
 BATCH_FILES, BATCH_BYTES = 32, 6_000_000
 BATCHES_IN_FLIGHT = 3  # A worker.

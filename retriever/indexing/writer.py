@@ -1,24 +1,22 @@
 """The three ways to change an index: add folders, take images out, and publish corrections."""
 
 import logging
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from retriever.classify.methods import check_name
 from retriever.classify.vote import Vote
-from retriever.descriptors.registry import PRESETS, parse
-from retriever.errors import PluginError, RetrieverError, UsageError, WeightsError
-from retriever.imaging.scan import is_within
-from retriever.indexing.describe import Recipe
+from retriever.descriptors.specs import parse
+from retriever.errors import PluginError, RetrieverError, WeightsError
 from retriever.indexing.extract import extract
-from retriever.indexing.labels import MODES
 from retriever.indexing.progress import Progress
 from retriever.indexing.publish import publish
+from retriever.indexing.recipe import Recipe
+from retriever.indexing.removal import take_out
+from retriever.indexing.request import Request
 from retriever.indexing.sample import MAX_CLASSES
-from retriever.indexing.sync import is_offline, sync
+from retriever.indexing.survey import is_offline
+from retriever.indexing.sync import sync
 from retriever.results import IndexRun, Skipped
 from retriever.store import changes, corrections, documents, files, members
 from retriever.store.database import Store
@@ -28,68 +26,13 @@ from retriever.text import as_label, counted, listed
 log = logging.getLogger("retriever")
 
 
-@dataclass(frozen=True)
-class Request:
-    """The options of `index`. None keeps the stored choice."""
-
-    folders: Sequence[str]
-    preset: str | None = None
-    descriptors: Sequence[str] = ()
-    labels: str | None = None
-    label: str | None = None
-    classifier: str | None = None
-    exclude: Sequence[str] = ()
-    each_object: bool | None = None
-    mm_per_pixel: float | None = None
-    coin_mm: float | None = None
-    workers: int | None = None
-    scheduler: str | None = None
-
-    @staticmethod
-    def of(folders: Sequence[str | os.PathLike[str]], options: dict[str, Any]) -> "Request":
-        """From Python's looser arguments: paths as objects, and one name where a list may be."""
-        plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in options.items()}
-        for key in ("descriptors", "exclude"):
-            given = plain.get(key) or []
-            plain[key] = [given] if isinstance(given, str) else [os.fspath(one) for one in given]
-        return Request([os.fspath(folder) for folder in folders], **plain)
-
-    @property
-    def loose_files(self) -> list[Path]:
-        chosen = parse(self.descriptors) if self.descriptors else []
-        return [Path(choice.file) for choice in chosen if choice.file]
-
-    def __post_init__(self) -> None:
-        if self.preset is not None and self.preset not in PRESETS:
-            raise UsageError(f"No preset named '{self.preset}'. There are: {', '.join(PRESETS)}.")
-        if self.labels not in (None, *MODES) and not os.path.isfile(self.labels or ""):
-            raise UsageError(
-                f"--labels takes {', '.join(MODES)} or a CSV file; there is no {self.labels}."
-            )
-        if self.label is not None and not as_label(self.label):
-            raise UsageError("--label needs a name. For no labels, pass --labels none.")
-        if self.workers is not None and self.workers < 1:
-            raise UsageError("--workers must be at least 1.")
-
-    def over(self, stored: Choices) -> Choices:
-        specs = [*filter(None, [self.preset]), *self.descriptors]
-        exclude = [*([] if "" in self.exclude else stored.exclude), *filter(None, self.exclude)]
-        return Choices(
-            parse(specs) if specs else stored.descriptors,
-            stored.awaiting_weights and not specs,
-            stored.framing.overridden(self.each_object, self.mm_per_pixel, self.coin_mm),
-            check_name(self.classifier or stored.classifier),
-            self.labels if self.labels in MODES else stored.labels,
-            list(dict.fromkeys(exclude)),
-        )
-
-
 class Writer:
     """Changes one index. Use it only while holding `Store.sole_writer`."""
 
     def __init__(self, store: Store, plugins: Sequence[Path], progress: Progress) -> None:
         self._store, self._plugins, self._progress = store, plugins, progress
         with store.reading() as db:
+            documents.verify(db)
             self._stored = documents.find(db, Choices) or Choices()
             self._published = documents.find(db, State)
 
@@ -117,32 +60,8 @@ class Writer:
     def remove(self, paths: Sequence[str]) -> IndexRun:
         recipe = self._stored_recipe()
         with self._store.writing() as db:
-            roots, kept = files.roots(db), corrections.kept_paths(db)
-            for given in paths:
-                # A link to an image is indexed under its own name, not under its target's.
-                parent, name = os.path.split(os.path.abspath(given))
-                forms = {os.path.abspath(given), os.path.join(os.path.realpath(parent), name)}
-                forms |= {os.path.realpath(given)} if os.path.isdir(given) else set()
-
-                def is_named(path: str, forms: set[str] = forms) -> bool:
-                    return any(is_within(path, form) for form in forms)
-
-                whole = [root for root in roots if is_named(root.path)]
-                single = [
-                    file.id
-                    for root in roots
-                    if root not in whole and any(is_within(form, root.path) for form in forms)
-                    for path, file in files.under(db, root.id).items()
-                    if is_named(os.path.join(root.path, *path.split("/")))
-                    and file.state != "unsupported"
-                ]
-                copies = [number for number, path in kept.items() if is_named(path)]
-                if not (whole or single or copies):
-                    raise RetrieverError(f"{given} is not in the index, so nothing was removed.")
-                for root in whole:
-                    files.drop_root(db, root.id)
-                files.set_state(db, single, "removed")
-                corrections.delete(db, copies)
+            for path in paths:
+                take_out(db, path)
         return self._finish(recipe, self._stored, [])
 
     def refit(self) -> IndexRun:
@@ -192,7 +111,8 @@ class Writer:
             )
         with store.writing() as db:
             corrections.enlist_kept(db)
-        described = extract(store, recipe, everything, workers, scheduler, self._progress)
+        tally = extract(store, recipe, everything, workers, scheduler, self._progress)
+        notes += tally.notes(recipe.framing)
         with store.reading() as db:
             skipped, unsupported = files.troubles(db)
             if not self._published and not changes.wanted(db, recipe.framing, True, limit=1):
@@ -214,7 +134,9 @@ class Writer:
                 "--labels none."
             )
         support = vote.support() if vote else None
-        return IndexRun(images, classes, described, dropped, skipped, unsupported, notes, support)
+        return IndexRun(
+            images, classes, tally.described, dropped, skipped, unsupported, notes, support
+        )
 
 
 def _nothing_usable(skipped: list[Skipped], unsupported: list[str]) -> str:

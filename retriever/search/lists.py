@@ -9,6 +9,7 @@ import faiss
 import numpy as np
 
 from retriever.arrays import Array, evenly
+from retriever.errors import StoreError
 
 # Up to this many images there is one list, scanned in full, and every change refits everything.
 EXACT_UP_TO = 12_000
@@ -59,7 +60,6 @@ class Quantizer:
         index = faiss.IndexIVFScalarQuantizer(coarse, width, lists, kind, faiss.METRIC_L2, True)
         faiss.copy_array_to_vector(np.array(self.ranges), index.sq.trained)
         index.is_trained = True
-        index.nprobe = min(PROBES, lists)
         return index
 
     @cached_property
@@ -87,17 +87,26 @@ class Searcher:
 
     def candidates(self, vectors: Array, top: int) -> list[list[int]]:
         """Member ids among which each vector's nearest `top` are."""
-        distances, probed = self._index.quantizer.search(vectors, self._index.nprobe)
-        for number, ids, codes in self._read(sorted(set(probed.ravel().tolist()) - self._loaded)):
+        index = self._index
+        index.nprobe = min(PROBES, index.nlist)
+        while True:
+            distances, probed = index.quantizer.search(vectors, index.nprobe)
+            self._load(sorted(set(probed.ravel().tolist()) - self._loaded))
+            found = index.search_preassigned(vectors, top + self._spare, probed, distances)[1]
+            # FAISS pads with -1 when the probed lists hold too few.
+            if found[:, top - 1].min() >= 0 or index.nprobe == index.nlist:
+                return [row[row >= 0].tolist() for row in found]
+            index.nprobe = min(2 * index.nprobe, index.nlist)
+
+    def _load(self, numbers: list[int]) -> None:
+        for number, ids, codes in self._read(numbers):
             ids, codes = np.array(ids, np.int64), np.array(codes, np.uint8)
             if codes.size != len(ids) * self._index.code_size:
-                raise ValueError(f"list {number} has codes of the wrong length")
+                raise StoreError(f"The index is damaged: search list {number} is cut short.")
             self._index.invlists.add_entries(
                 number, len(ids), faiss.swig_ptr(ids), faiss.swig_ptr(codes)
             )
             self._loaded.add(number)
-        found = self._index.search_preassigned(vectors, top + self._spare, probed, distances)[1]
-        return [row[row >= 0].tolist() for row in found]  # FAISS pads short results with -1.
 
 
 def kmeans(vectors: Array, count: int, tries: int = 1) -> Array:

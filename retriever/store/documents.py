@@ -21,7 +21,7 @@ from retriever.classify.polynomial import Polynomial
 from retriever.classify.svm import KernelMachine, OneVsOne
 from retriever.classify.tree import Node, Tree
 from retriever.classify.vote import Vote
-from retriever.descriptors.registry import Choice
+from retriever.descriptors.specs import Choice
 from retriever.imaging.framing import Framing
 from retriever.search.kohonen import KohonenMap
 from retriever.search.lists import Quantizer
@@ -92,6 +92,12 @@ def load(db: Database, kind: type[T]) -> T:
     if (document := find(db, kind)) is None:
         raise Damage(f"its {kind.__name__} is missing")
     return document
+
+
+def verify(db: Database) -> None:
+    """Read every document, so that damage shows before anything is written."""
+    for kind in KINDS.values():
+        find(db, kind)
 
 
 def discard(db: Database, *kinds: type) -> None:

@@ -50,6 +50,17 @@ def under(db: Database, root: int) -> dict[str, File]:
     return {os.fsdecode(row[0]): File._make(row[1:]) for row in rows}
 
 
+def ids_within(db: Database, root: int, path: str) -> list[int]:
+    """The supported files that are this relative path, or lie under it."""
+    name = os.fsencode(path)
+    rows = db.execute(
+        "SELECT id FROM files WHERE root = ? AND state IN ('present', 'removed') "
+        "AND (path = ? OR substr(path, 1, ?) = ?)",
+        [root, name, len(name) + 1, name + b"/"],
+    )
+    return [number for (number,) in rows]
+
+
 def add(db: Database, root: int | None, new: Iterable[tuple[str, File]]) -> None:
     db.conn.executemany(
         f"INSERT INTO files (root, path, {', '.join(File._fields[1:])}, stale) "

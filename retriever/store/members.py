@@ -1,8 +1,8 @@
-"""The published members, their points, and the FAISS lists."""
+"""The published members and their points."""
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ from sqlite_utils import Database
 
 from retriever.arrays import Array
 from retriever.store.database import EACH, Damage, id_list
-from retriever.store.documents import checksum
 from retriever.store.records import Member
 
 
@@ -160,17 +159,3 @@ def delete(db: Database, ids: Iterable[int]) -> set[int]:
 def clear(db: Database) -> None:
     for table in ("members", "points", "lists"):
         db.table(table).delete_where()
-
-
-def read_lists(db: Database, numbers: Iterable[int]) -> Iterator[tuple[int, Array, Array]]:
-    """Each stored list's number, member ids and codes."""
-    rows = db.execute(f"SELECT * FROM lists WHERE id IN {EACH}", id_list(numbers))
-    for number, ids, codes, expected in rows:
-        if checksum(ids, codes) != expected:
-            raise Damage(f"the checksum of search list {number} differs")
-        yield number, np.frombuffer(ids, "<i8"), np.frombuffer(codes, np.uint8)
-
-
-def write_list(db: Database, number: int, ids: Array, codes: Array) -> None:
-    row = ids.astype("<i8").tobytes(), codes.tobytes()
-    db.execute("INSERT OR REPLACE INTO lists VALUES (?, ?, ?, ?)", (number, *row, checksum(*row)))

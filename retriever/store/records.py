@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from retriever.descriptors.registry import Choice
+from retriever.descriptors.specs import Choice
 from retriever.imaging.framing import Framing
 
 

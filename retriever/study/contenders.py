@@ -7,19 +7,12 @@ from dataclasses import dataclass, replace
 from retriever.answering.snapshot import Reader
 from retriever.arrays import Array, evenly
 from retriever.classify.methods import NAMES, check_name
-from retriever.descriptors.registry import parse
+from retriever.descriptors.specs import parse
 from retriever.errors import RetrieverError
-from retriever.indexing.describe import (
-    Described,
-    Failure,
-    Recipe,
-    Task,
-    describe_batch,
-    stacked,
-    usual_lengths,
-    with_lengths_checked,
-)
+from retriever.indexing.describe import Described, Failure, Task, describe_batch
+from retriever.indexing.lengths import stacked, usual_lengths, with_lengths_checked
 from retriever.indexing.progress import Progress
+from retriever.indexing.recipe import Recipe
 from retriever.indexing.workers import wherever_quicker
 from retriever.search.space import Space
 from retriever.store import members

@@ -1,15 +1,12 @@
 """Test the index on held-out folds, or on a labelled folder."""
 
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from retriever.answering.matching import as_match
-from retriever.answering.query import listed_tasks
 from retriever.answering.snapshot import Reader
 from retriever.arrays import Array, squared_distances
 from retriever.classify.calibration import DEFAULT_MAX_ERROR, Calibration
@@ -19,18 +16,14 @@ from retriever.classify.methods import cross_validate
 from retriever.classify.novelty import Novelty
 from retriever.classify.ranking import choose_metric, fold_distances
 from retriever.errors import RetrieverError, UsageError
-from retriever.indexing.describe import Failure, Recipe, stacked, with_lengths_checked
-from retriever.indexing.labels import Labeller
 from retriever.indexing.progress import Progress
 from retriever.indexing.sample import MAX_CLASSES, Sample
-from retriever.indexing.workers import wherever_quicker
 from retriever.results import Match, Skipped
 from retriever.search.space import Space, on_sphere
-from retriever.store import documents, members, vectors
-from retriever.store.records import Choices, Labelling
+from retriever.store import members, vectors
 from retriever.study.contenders import Contender, describe_members, tasks_of, union
+from retriever.study.holdout import Holdout, read_holdout
 from retriever.study.scores import Score, Trial, ranking_scores
-from retriever.text import counted, listed
 
 REPEATS = 5
 
@@ -43,14 +36,6 @@ class Evaluation:
     scores: list[Score]
     notes: list[str]
     skipped: list[Skipped]
-
-
-@dataclass(frozen=True)
-class _Tests:
-    """A labelled folder's pictures, and their vectors by definition."""
-
-    images: list[Match]
-    vectors: dict[str, Array]
 
 
 def evaluate(
@@ -101,7 +86,7 @@ def evaluate(
             f"Fitted on a sample of {len(sample.members):,} of {len(labelled):,} references."
         )
     if folder:
-        tests = _read_folder(reader, folder, union(contenders), known, notes, skipped, progress)
+        tests = read_holdout(reader, folder, union(contenders), known, notes, skipped, progress)
         method = f"the labelled folder {folder}"
     elif split:
         method = f"{REPEATS} random {split}:{100 - split} splits"
@@ -127,7 +112,7 @@ def _trial(
     sample: Sample,
     folds: Folds,
     split: int | None,
-    tests: _Tests | None,
+    tests: Holdout | None,
 ) -> tuple[Trial, str, float]:
     """The predictions, the classifier that `auto` became, and its milliseconds an image."""
     points = space.project(one.matrices(known))
@@ -172,63 +157,3 @@ def _trial(
             predictions(images, scores, folds.evidence[fold.test] / times[fold.test], ranking)
         )
     return Trial.joined(parts), tested.name, classify_ms
-
-
-def _read_folder(
-    reader: Reader,
-    folder: str,
-    recipe: Recipe,
-    known: dict[str, Array],
-    notes: list[str],
-    skipped: list[Skipped],
-    progress: Progress,
-) -> _Tests:
-    """Describe the folder's labelled images. Its subfolders are read as the index's were."""
-    if not os.path.isdir(folder):
-        raise RetrieverError(f"There is no folder at {folder}.")
-    found = list(listed_tasks(folder))
-    skipped += [one for one in found if isinstance(one, Skipped)]
-    tasks = {
-        Path(one[0]).relative_to(folder).as_posix(): one for one in found if isinstance(one, tuple)
-    }
-    with reader.current() as snapshot:
-        mode = documents.load(snapshot.db, Choices).labels
-        indexed = {shot.hash for shot in members.shots(snapshot.db)}
-    labeller = Labeller(Labelling("path" if mode == "none" else mode), tasks)
-    chosen = [
-        (path, labeller(name)[0], task) for name, (path, task) in tasks.items() if labeller(name)[0]
-    ]
-    lengths = [known[definition].shape[1] for definition in recipe.definitions]
-    images, rows, in_both = [], [], []
-    outcomes = wherever_quicker(recipe, [task for _, _, task in chosen])
-    for done, ((path, label, _), outcome) in enumerate(zip(chosen, outcomes, strict=True), 1):
-        progress("Describing", done, len(chosen))
-        outcome = with_lengths_checked(outcome, recipe.names, lengths)
-        if isinstance(outcome, Failure):
-            skipped.append(Skipped(path, outcome.cause))
-            continue
-        in_both += [path] if outcome.hash in indexed else []
-        for item in (item for item in outcome.items if not item.flaw):
-            number = item.region.number or None
-            images.append(
-                Match(
-                    os.path.abspath(path),
-                    label,
-                    1.0,
-                    number,
-                    box=item.region.box if number else None,
-                )
-            )
-            rows.append(item.vectors)
-    if not images:
-        raise RetrieverError(f"{folder} has no readable image in a subfolder that names its class.")
-    if in_both:
-        notes.append(
-            f"{counted(len(in_both), 'image')} of the folder also in the index, which flatters "
-            f"the result: {listed(in_both, 3)}"
-        )
-    if strangers := sorted({str(image.label) for image in images} - set(snapshot.classes)):
-        notes.append(f"The index has no class {listed(strangers)}, so those images count as wrong.")
-    if unlabelled := len(tasks) - len(chosen):
-        notes.append(f"Left out {counted(unlabelled, 'image')} with no label.")
-    return _Tests(images, dict(zip(recipe.definitions, stacked(rows, lengths), strict=True)))

@@ -79,7 +79,7 @@ def explain(reader: Reader, first: str, second: str) -> Explanation:
     spread = np.ma.sqrt(sum(side.var(axis=0, ddof=1) for side in values) / 2)
     counts = np.array([side.count(axis=0) for side in values])
     # A feature that most of a class lacks, as shape without an object, does not describe it.
-    usable = (2 * counts >= np.array([[len(side)] for side in values])).all(axis=0)
+    usable: Array = (2 * counts[0] >= len(values[0])) & (2 * counts[1] >= len(values[1]))
     gaps: Array = ((means[0] - means[1]) / (spread + 1e-3 * abs(means[0]) + 1e-6)).filled(
         0
     ) * usable
@@ -91,11 +91,11 @@ def explain(reader: Reader, first: str, second: str) -> Explanation:
             a, b = (float(mean.filled(0)[column]) for mean in means)
             word = words[int(gaps[column] > 0)] if words else None
             every.append(Difference(recipe.names[n], feature, a, b, float(gaps[column]), word))
-    clear: Array = np.abs(gaps) >= np.maximum(
-        CLEAR, 3 * np.sqrt((1 / np.maximum(counts, 1)).sum(axis=0))
-    )
+    needed = np.maximum(CLEAR, 3 * np.sqrt((1 / np.maximum(counts, 1)).sum(axis=0)))
     strongest = np.argsort(-np.abs(gaps), kind="stable").tolist()
-    worded = [column for column in strongest if every[column].word and clear[column]][:IN_WORDS]
+    worded = [
+        column for column in strongest if every[column].word and abs(gaps[column]) >= needed[column]
+    ][:IN_WORDS]
     shown = [*worded, *(column for column in strongest if column not in worded)][:SHOWN]
 
     # The plot is of the plainly worded features where there are any, as in the thesis.

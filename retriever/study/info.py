@@ -25,6 +25,7 @@ def pending(db: Database) -> int:
 def info(store: Store) -> Info:
     store.check()
     with store.reading() as db:
+        documents.verify(db)
         state, vote = documents.find(db, State), documents.find(db, Vote)
         made_with = state or documents.find(db, Choices) or Choices()
         metric = documents.find(db, Metric) or Metric()

@@ -9,7 +9,7 @@ from fastapi import Body, Depends, FastAPI, HTTPException, Path, Query, Request,
 from fastapi.responses import HTMLResponse
 
 from retriever.answering.lot import hints
-from retriever.answering.query import parse_crop
+from retriever.answering.request import parse_crop
 from retriever.arrays import Array
 from retriever.errors import ImageError, RetrieverError, UsageError
 from retriever.imaging.decode import decode

@@ -1,0 +1,59 @@
+"""Presets, and how the user names descriptors."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from retriever.errors import PluginError, UsageError
+
+CLASSIC = ("rgb-grid", "color", "glcm", "lbp", "shape")
+PRESETS = {
+    "classic": CLASSIC,
+    "balanced": (*CLASSIC, "mobilenet"),
+    "best": (*CLASSIC, "mobilenet", "dinov2"),
+}
+_BEFORE_PARAMETER = r"(?=\s*\w+=)"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A descriptor as the user named it. `file` is set for a loose file, and is never stored."""
+
+    name: str
+    parameters: tuple[tuple[str, str], ...] = ()
+    loose: bool = False
+    file: str | None = None
+
+
+def parse(specs: str | Iterable[str]) -> list[Choice]:
+    """Read `classic,glcm:levels=16,./mine.py`. A later mention of a name replaces the earlier."""
+    chosen: dict[str, Choice] = {}
+    for spec in [specs] if isinstance(specs, str) else specs:
+        for item in re.split(f",(?!{_BEFORE_PARAMETER})(?![-\\d.]+(?:[,:]|$))", str(spec)):
+            name, *pairs = (part.strip() for part in re.split(f"[:,]{_BEFORE_PARAMETER}", item))
+            parameters = tuple((pair.partition("=")[0], pair.partition("=")[2]) for pair in pairs)
+            if name in PRESETS and not pairs:
+                chosen |= {member: chosen.get(member, Choice(member)) for member in PRESETS[name]}
+            elif name.endswith(".py"):
+                file = Path(name).expanduser().absolute()
+                chosen[file.stem] = Choice(file.stem, parameters, True, str(file))
+            elif name:
+                chosen[name] = Choice(name, parameters)
+    if not chosen:
+        raise UsageError("No descriptor was named. 'retriever plugins list' shows them.")
+    return list(chosen.values())
+
+
+def with_file(choice: Choice, plugins: Sequence[Path]) -> Choice:
+    """Find a stored loose descriptor among the files that the user allowed."""
+    if not choice.loose or choice.file:
+        return choice
+    for plugin in plugins:
+        if plugin.stem == choice.name:
+            return dataclasses.replace(choice, file=str(plugin.absolute()))
+    raise PluginError(
+        f"This index uses a descriptor from the file {choice.name}.py. If you trust that file, "
+        f"pass --plugin {choice.name}.py or set RETRIEVER_PLUGINS."
+    )

@@ -1,0 +1,69 @@
+"""Cut one found object out of its tray."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from retriever.arrays import Array, Box
+from retriever.imaging.cutout import Cutout
+from retriever.imaging.decode import Photo
+from retriever.imaging.picture import VIEW_SIDE
+from retriever.imaging.resize import shrink
+from retriever.imaging.trays import Found
+from retriever.imaging.windows import (
+    inside,
+    slices,
+    window_around,
+)
+
+MAX_CUTOUT_SIDE = 2 * VIEW_SIDE
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One thing to describe. Number 0 is the photo as a whole.
+
+    Attributes:
+        box, outline: in the upright original's pixels.
+        flaw: `clump`, `cut`, `coin` or `ruler`; such a piece is no reference.
+    """
+
+    cutout: Cutout
+    number: int = 0
+    box: Box | None = None
+    outline: Array | None = None
+    flaw: str | None = None
+
+
+def cut_piece(
+    number: int, one: Found, owner: int, owners: Array, photo: Photo, mm_per_pixel: float | None
+) -> Piece:
+    """Cut one object from the detailed photo, and paint its neighbours over with the ground."""
+    zoom = max(photo.width, photo.height) / max(owners.shape)
+    x, y, width, height = (round(n * zoom) for n in one.box)
+    rows, columns = slices(inside(window_around((x, y, width, height)), photo), photo)
+    window = photo.rgb[rows, columns]
+    rgb = shrink(window, MAX_CUTOUT_SIDE).copy()
+    reduction = max(window.shape[:2]) / max(rgb.shape[:2])
+    step, start = photo.scale * reduction / zoom, photo.scale / zoom
+    left, top = (edge.start * start + step / 2 - 0.5 for edge in (columns, rows))
+    near = slice(max(0, int(top)), int(rows.stop * start) + 2)
+    to_owners = np.array([[step, 0, left], [0, step, top - near.start]])
+
+    def cover(mask: Array) -> Array:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(mask * np.uint8(255), to_owners, rgb.shape[1::-1], flags=flags)
+
+    mask = cover(owners[near] == owner) > 127
+    others = cover((owners[near] != owner) & (owners[near] > 0))
+    others = (cv2.dilate(others, np.ones((5, 5), np.uint8)) > 0) & ~mask
+    if others.any() and (bare := ~(others | mask)).any():
+        rgb[others] = np.median(rgb[bare][::7], axis=0)
+    edge = cv2.findContours(one.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    outline = (cv2.approxPolyDP(max(edge, key=len), 0.7, True)[:, 0] + one.box[:2] + 0.5) * zoom
+    extent = math.sqrt(photo.width * photo.height)
+    cutout = Cutout(rgb, photo.scale * reduction, extent, mm_per_pixel, mask)
+    flaw = one.flaw if one.kind == "object" else one.kind
+    return Piece(cutout, number, (x, y, width, height), outline.round().astype(int), flaw)

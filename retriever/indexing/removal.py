@@ -1,0 +1,38 @@
+"""Take an image, a folder or a root out of the list of files."""
+
+import os
+
+from retriever.errors import RetrieverError
+from retriever.imaging.scan import is_within
+from retriever.store import corrections, files
+from retriever.store.database import Database
+
+
+def take_out(db: Database, given: str) -> None:
+    """A root is forgotten. A file under one is marked, so that later scans leave it out."""
+    # A link to an image is indexed under its own name, not under its target's.
+    parent, name = os.path.split(os.path.abspath(given))
+    forms = {os.path.abspath(given), os.path.join(os.path.realpath(parent), name)}
+    if os.path.isdir(given):
+        forms.add(os.path.realpath(given))
+
+    def is_named(path: str) -> bool:
+        return any(is_within(path, form) for form in forms)
+
+    copies = [number for number, path in corrections.kept_paths(db).items() if is_named(path)]
+    corrections.delete(db, copies)
+    is_found = bool(copies)
+    for root in files.roots(db):
+        if is_named(root.path):
+            files.drop_root(db, root.id)
+            is_found = True
+        for form in (
+            form for form in forms if is_within(form, root.path) and not is_named(root.path)
+        ):
+            ids = files.ids_within(
+                db, root.id, os.path.relpath(form, root.path).replace(os.sep, "/")
+            )
+            files.set_state(db, ids, "removed")
+            is_found = is_found or bool(ids)
+    if not is_found:
+        raise RetrieverError(f"{given} is not in the index, so nothing was removed.")

@@ -1,0 +1,70 @@
+"""The options of `index`, and how they combine with the stored choices."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from retriever.classify.methods import check_name
+from retriever.descriptors.specs import PRESETS, parse
+from retriever.errors import UsageError
+from retriever.indexing.labels import MODES
+from retriever.store.records import Choices
+from retriever.text import as_label
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `index`. None keeps the stored choice."""
+
+    folders: Sequence[str]
+    preset: str | None = None
+    descriptors: Sequence[str] = ()
+    labels: str | None = None
+    label: str | None = None
+    classifier: str | None = None
+    exclude: Sequence[str] = ()
+    each_object: bool | None = None
+    mm_per_pixel: float | None = None
+    coin_mm: float | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+
+    @staticmethod
+    def of(folders: Sequence[str | os.PathLike[str]], options: dict[str, Any]) -> "Request":
+        """From Python's looser arguments: paths as objects, and one name where a list may be."""
+        plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in options.items()}
+        for key in ("descriptors", "exclude"):
+            given = plain.get(key) or []
+            plain[key] = [given] if isinstance(given, str) else [os.fspath(one) for one in given]
+        return Request([os.fspath(folder) for folder in folders], **plain)
+
+    @property
+    def loose_files(self) -> list[Path]:
+        chosen = parse(self.descriptors) if self.descriptors else []
+        return [Path(choice.file) for choice in chosen if choice.file]
+
+    def __post_init__(self) -> None:
+        if self.preset is not None and self.preset not in PRESETS:
+            raise UsageError(f"No preset named '{self.preset}'. There are: {', '.join(PRESETS)}.")
+        if self.labels not in (None, *MODES) and not os.path.isfile(self.labels or ""):
+            raise UsageError(
+                f"--labels takes {', '.join(MODES)} or a CSV file; there is no {self.labels}."
+            )
+        if self.label is not None and not as_label(self.label):
+            raise UsageError("--label needs a name. For no labels, pass --labels none.")
+        if self.workers is not None and self.workers < 1:
+            raise UsageError("--workers must be at least 1.")
+
+    def over(self, stored: Choices) -> Choices:
+        specs = [*filter(None, [self.preset]), *self.descriptors]
+        exclude = [*([] if "" in self.exclude else stored.exclude), *filter(None, self.exclude)]
+        return Choices(
+            parse(specs) if specs else stored.descriptors,
+            stored.awaiting_weights and not specs,
+            stored.framing.overridden(self.each_object, self.mm_per_pixel, self.coin_mm),
+            check_name(self.classifier or stored.classifier),
+            self.labels if self.labels in MODES else stored.labels,
+            list(dict.fromkeys(exclude)),
+        )

@@ -1,0 +1,96 @@
+"""Scan the named folders, and set each beside what the index knows of it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from retriever.errors import RetrieverError
+from retriever.imaging.scan import Scan, is_within, scan
+from retriever.store import files
+from retriever.store.database import Store
+from retriever.store.records import Choices, File, Labelling, Root
+from retriever.text import listed
+
+
+@dataclass
+class Survey:
+    """One root on disk beside what the index knows of it.
+
+    Attributes:
+        named: the parts of it that the user named, as prefixes of relative paths.
+        hashes: of new files that may be known ones, moved.
+    """
+
+    path: str
+    scan: Scan
+    labelling: Labelling
+    known: dict[str, File]
+    named: list[str] = field(default_factory=list)
+    hashes: dict[str, bytes] = field(default_factory=dict)
+
+    def is_new(self, path: str) -> bool:
+        return path not in self.known or self.known[path][1:3] != self.scan.files[path]
+
+    def reaches(self, prefix: str) -> bool:
+        return any(path.startswith(prefix) for path in self.scan.files)
+
+
+def is_offline(root: str) -> bool:
+    """Whether a root is missing or holds no image, as the mount point of an unplugged drive."""
+    return not scan(root, first_only=True).files
+
+
+def survey_folders(
+    store: Store,
+    roots: dict[str, Root],
+    folders: Sequence[str],
+    choices: Choices,
+    rescan_all: bool,
+    notes: list[str],
+) -> list[Survey]:
+    """Scan each named folder once, as part of any root that it lies in."""
+    named = {os.path.realpath(folder): folder for folder in folders}
+    around = {root for root in roots if any(is_within(path, root) for path in named)}
+    surveys: list[Survey] = []
+    for path in sorted({*named, *(roots if rescan_all or not named else around)}):
+        is_file = os.path.isfile(path)
+        outer = [
+            (one, prefix_of(path, one.path, is_file))
+            for one in surveys
+            if is_within(path, one.path)
+        ]
+        if holders := [(survey, prefix) for survey, prefix in outer if survey.reaches(prefix)]:
+            holders[-1][0].named += [holders[-1][1]] if path in named else []
+            continue
+        found = scan(path, choices.exclude)
+        if path not in roots and not found.files:
+            raise RetrieverError(_why_empty(named[path], found))
+        if found.files or found.excluded:
+            with store.reading() as db:
+                known = files.under(db, roots[path].id) if path in roots else {}
+            labelling = roots[path].labelling if path in roots else Labelling(choices.labels)
+            surveys.append(
+                Survey(path, found, labelling, known, [""] * (path in named or not named))
+            )
+            notes += [
+                f"Cannot look into {Path(path, part)}: {why}." for part, why in found.unseen.items()
+            ]
+    if not surveys:
+        raise RetrieverError(
+            f"{listed(list(folders or roots))} is missing or empty, so nothing was changed. Plug "
+            "it in, index it at its new place, or take it out with 'retriever remove'."
+        )
+    return surveys
+
+
+def prefix_of(path: str, root: str, is_file: bool = False) -> str:
+    return Path(path).relative_to(root).as_posix() + ("" if is_file else "/")
+
+
+def _why_empty(folder: str, found: Scan) -> str:
+    if os.path.isfile(folder):
+        return f"{folder} is a file. 'retriever index' takes folders."
+    if "" in found.unseen:
+        return f"Cannot open the folder {folder}: {found.unseen['']}."
+    return f"No images in {folder}{', apart from what --exclude names' if found.excluded else ''}."

@@ -1,0 +1,93 @@
+"""The manual's examples run, and it leaves nothing out."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+import typer
+from support import ROOT, SAMPLES
+
+import retriever
+from retriever.classify.methods import NAMES
+from retriever.cli.main import app
+from retriever.descriptors.registry import listing
+from retriever.store.database import Store
+
+PAGES = [*ROOT.glob("*.md"), *(page for part in ("docs", "index", "plugins", "samples") for page in (ROOT / part).glob("*.md"))]
+
+
+def text(name):
+    return (ROOT / name).read_text("utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", text(name), re.S)
+
+
+def commands(group=None, prefix=""):
+    group = group or typer.main.get_command(app)
+    yield prefix.strip(), group
+    for name, command in getattr(group, "commands", {}).items():
+        yield from commands(command, f"{prefix} {name}")
+
+
+def flags(command):
+    return {flag for option in command.params for flag in (*option.opts, *option.secondary_opts) if flag.startswith("--")}
+
+
+def test_the_readmes_commands_run(cli):
+    shutil.copytree(SAMPLES, "samples")
+    lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
+    ours = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("retriever ")]
+    said = [cli(*arguments).stdout for arguments in ours]
+    assert len(ours) >= 4 and "raw/broken" in said[1].splitlines()[0]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_run_as_scripts(page, tmp_path, samples):
+    shutil.copytree(SAMPLES, "samples")
+    (tmp_path / "example.py").write_text(blocks(page, "python")[0])
+    done = subprocess.run([sys.executable, "example.py"], capture_output=True, text=True)
+    assert done.stdout.startswith("raw/whole"), done.stderr
+
+
+def test_every_command_and_flag_is_documented():
+    shared, *parts = text("docs/commands.md").split("\n## ")
+    sections = {part.partition("\n")[0]: part for part in parts} | {"": ""}
+    for name, command in commands():
+        section = sections[name.partition(" ")[0]] + shared
+        assert f"retriever {name}" in section
+        assert {flag for flag in flags(command) if not re.search(rf"{flag}\b(?!-)", section)} == set()
+
+
+def test_every_flag_in_the_docs_examples_exists():
+    known = dict(commands())
+    for page in PAGES:
+        for name, rest in re.findall(r"(?:^|`)retriever (plugins \w+|[a-z]+)([^`\n#]*)", "\n".join(blocks(page, "sh")), re.M):
+            assert set(re.findall(r"--[a-z-]+", rest)) <= flags(known[name]), page
+
+
+def test_every_descriptor_classifier_table_and_python_name_is_documented(index):
+    with Store(index.path).reading() as db:
+        tables = [name for name in db.table_names() if not name.startswith("_")]
+    for page, names in {
+        "docs/descriptors.md": [one.name for one in listing() if one.package == "retriever-cbir"],
+        "docs/methods.md": NAMES,
+        "index/README.md": tables,
+        "docs/python.md": [*retriever.__all__, *(name for name in vars(retriever.Index) if name[0] != "_")],
+    }.items():
+        assert [name for name in names if not re.search(rf"`{name}\b", text(page))] == []
+    assert all(name in dict(commands())["index"].params[5].help for name in NAMES)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
