@@ -40,14 +40,19 @@ def read_sheet(path: Path) -> list[Row]:
     except UnicodeDecodeError as error:
         raise RetrieverError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     for separator in SEPARATORS:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        lines = io.StringIO(text.replace("\0", ""))
+        head = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        # Strictly, or an unclosed quote would swallow the rows below it.
+        body = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            headings = next(filter(None, (_headings(cells, path) for cells in reader)), None)
-            if headings:
-                rows = [(reader.line_num, [_unguarded(c) for c in cells]) for cells in reader]
-                return [row for cells in rows if (row := _row(headings, *cells, path))]
+            if headings := next(filter(None, (_headings(cells, path) for cells in head)), None):
+                rows = (
+                    _row(headings, head.line_num + body.line_num, cells, path) for cells in body
+                )
+                return list(filter(None, rows))
         except csv.Error as error:
-            raise RetrieverError(f"{path}, line {reader.line_num}: {error}.") from error
+            line = head.line_num + body.line_num
+            raise RetrieverError(f"{path}, line {line}: {error}. Check its quotes.") from error
     raise RetrieverError(f"{path} has no header row with the columns 'file' and 'label'.")
 
 
@@ -62,13 +67,14 @@ def _headings(cells: list[str], path: Path) -> list[str] | None:
 
 
 def _row(headings: list[str], line: int, cells: list[str], path: Path) -> Row | None:
-    if any(cells[len(headings) :]) or any("\n" in cell for cell in cells):
-        raise RetrieverError(
-            f"{path}, line {line}: the cells do not line up with the header. Look for an "
-            "unclosed quote, or a name that holds the separator and has no quotes around it."
-        )
+    cells = [_unguarded(cell) for cell in cells]
     row = Row(line, dict(zip(headings, cells, strict=False)))
-    return row if row["file"] and cells != headings else None
+    if any(cells[len(headings) :]) or "\n" in row["file"] + row["label"]:
+        raise RetrieverError(
+            f"{path}, line {line}: a name or label holds a line break, or a separator with no "
+            "quotes around it."
+        )
+    return row if row["file"] and [cell.lower() for cell in cells] != headings else None
 
 
 def _unguarded(cell: str) -> str:

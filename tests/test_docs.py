@@ -16,7 +16,14 @@ from retriever.cli.main import app
 from retriever.descriptors.registry import listing
 from retriever.store.database import Store
 
-PAGES = [*ROOT.glob("*.md"), *(page for part in ("docs", "index", "plugins", "samples") for page in (ROOT / part).glob("*.md"))]
+PAGES = [
+    *ROOT.glob("*.md"),
+    *(
+        page
+        for part in ("docs", "index", "plugins", "samples")
+        for page in (ROOT / part).glob("*.md")
+    ),
+]
 
 
 def text(name):
@@ -35,7 +42,12 @@ def commands(group=None, prefix=""):
 
 
 def flags(command):
-    return {flag for option in command.params for flag in (*option.opts, *option.secondary_opts) if flag.startswith("--")}
+    return {
+        flag
+        for option in command.params
+        for flag in (*option.opts, *option.secondary_opts)
+        if flag.startswith("--")
+    }
 
 
 def test_the_readmes_commands_run(cli):
@@ -60,13 +72,17 @@ def test_every_command_and_flag_is_documented():
     for name, command in commands():
         section = sections[name.partition(" ")[0]] + shared
         assert f"retriever {name}" in section
-        assert {flag for flag in flags(command) if not re.search(rf"{flag}\b(?!-)", section)} == set()
+        assert {
+            flag for flag in flags(command) if not re.search(rf"{flag}\b(?!-)", section)
+        } == set()
 
 
 def test_every_flag_in_the_docs_examples_exists():
     known = dict(commands())
     for page in PAGES:
-        for name, rest in re.findall(r"(?:^|`)retriever (plugins \w+|[a-z]+)([^`\n#]*)", "\n".join(blocks(page, "sh")), re.M):
+        for name, rest in re.findall(
+            r"(?:^|`)retriever (plugins \w+|[a-z]+)([^`\n#]*)", "\n".join(blocks(page, "sh")), re.M
+        ):
             assert set(re.findall(r"--[a-z-]+", rest)) <= flags(known[name]), page
 
 
@@ -77,7 +93,10 @@ def test_every_descriptor_classifier_table_and_python_name_is_documented(index):
         "docs/descriptors.md": [one.name for one in listing() if one.package == "retriever-cbir"],
         "docs/methods.md": NAMES,
         "index/README.md": tables,
-        "docs/python.md": [*retriever.__all__, *(name for name in vars(retriever.Index) if name[0] != "_")],
+        "docs/python.md": [
+            *retriever.__all__,
+            *(name for name in vars(retriever.Index) if name[0] != "_"),
+        ],
     }.items():
         assert [name for name in names if not re.search(rf"`{name}\b", text(page))] == []
     assert all(name in dict(commands())["index"].params[5].help for name in NAMES)

@@ -28,12 +28,18 @@ def matched(text, encoding="utf-8"):
         "\ufeffFile;LABEL\r\na\\2.JPG;good\r\n",
         "Lot 7, week 3\n\nfile\tlabel\tnote\n\n./a/2.jpg\tgood\t\n\t\t\n",
         'sep=;\n"label" ; "file"\n good ; "2.jpg"',
+        'file,label,note\na/2.jpg,good,"two\nlines"\n',
         "id,filename,class\r7,photos/a/2.jpg,good\r",
         "file|label\nD:\\work\\photos\\a\\2.jpg|good\nfile|label\n2|good\n",
     ],
 )
 def test_each_way_of_saving_gives_the_same_labels(text):
     assert matched(text) == ({"a/2.jpg": ["good", ""]}, [])
+
+
+def test_a_label_in_another_letter_case_is_the_same_class():
+    rows, notes = matched("file,label\na/1.jpg,Good\na/2.jpg,good\nb/1.jpg,good\n")
+    assert {label for label, _ in rows.values()} == {"good"} and "'Good' as 'good'" in notes[0]
 
 
 def test_rows_that_match_no_file_or_several_are_reported():

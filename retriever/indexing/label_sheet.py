@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -41,18 +42,22 @@ def match_sheet(
             f"{sheet}: several files match {counted(len(ambiguous), 'row')}, left unused; add the "
             f"folder to {listed(ambiguous)}"
         )
-    spellings: dict[str, set[str]] = {}
+    spelling = _spellings([as_label(row["label"]) for row in given.values()])
+    if retyped := [f"'{one}' as '{usual}'" for one, usual in spelling.items() if one != usual]:
+        notes.append(f"{sheet}: read {listed(retyped)}.")
     rows: dict[str, dict[str, list[str]]] = {root: {} for root in roots}
     for (root, path), row in given.items():
-        label = as_label(row["label"])
-        spellings.setdefault(label.casefold(), set()).add(label)
-        rows[root][path] = [label, row["group"]]
-    notes += [
-        f"{sheet}: {' and '.join(sorted(alike))} are separate classes, differing only in case."
-        for alike in spellings.values()
-        if len(alike) > 1
-    ]
+        rows[root][path] = [spelling[as_label(row["label"])], row["group"]]
     return rows
+
+
+def _spellings(labels: list[str]) -> dict[str, str]:
+    """Each label's commonest letter case. Single letters keep theirs: `a` may not be `A`."""
+    usual: dict[str, str] = {}
+    return {
+        label: usual.setdefault(label.casefold(), label) if len(label) > 1 else label
+        for label, _ in Counter(labels).most_common()
+    }
 
 
 def _files_named(
