@@ -22,7 +22,7 @@ from retriever.indexing.progress import Progress, quietly
 from retriever.indexing.request import Request
 from retriever.indexing.writer import Writer
 from retriever.results import IndexRun, Info, Match, Result, Skipped
-from retriever.store import corrections, vectors
+from retriever.store import corrections, files, vectors
 from retriever.store.database import Store
 from retriever.store.records import Correction
 from retriever.study.duplicates import Duplicates, duplicates
@@ -62,12 +62,12 @@ class Index:
         plugins: Iterable[PathName] = (),
         progress: Progress = quietly,
     ) -> None:
-        self.path = Path(path or os.environ.get("RETRIEVER_DB") or DEFAULT_PATH).expanduser()
+        self.path = Path(os.path.expanduser(path or os.environ.get("RETRIEVER_DB") or DEFAULT_PATH))
         allowed = [
             *plugins,
             *filter(None, os.environ.get("RETRIEVER_PLUGINS", "").split(os.pathsep)),
         ]
-        self.plugins = [Path(file).expanduser().absolute() for file in allowed]
+        self.plugins = [Path(os.path.expanduser(file)).absolute() for file in allowed]
         self.progress = progress
 
     @cached_property
@@ -163,14 +163,21 @@ class Index:
         found = correct.from_image(os.fspath(image), name, object, given, own.has_scale)
         return self._save(found, [], refit)
 
+    def forget(self, image: PathName, *, object: int | None = None, refit: bool = True) -> Labelled:
+        """Take back a person's label for an image, or for one object in it."""
+        with self._reader.store.reading() as db:
+            saved = corrections.every(db)
+        return self._save(correct.taken_back(os.fspath(image), object, saved), [], refit)
+
     def label_from(self, sheet: PathName, *, refit: bool = True) -> Labelled:
         """Take the changed and confirmed rows of a sheet that `grade --output` wrote."""
         return self._save(*correct.from_sheet(Path(sheet), self.framing, self.classes), refit)
 
     def has_unsaved_labels(self, sheet: PathName) -> bool:
         """Whether writing over this sheet would lose corrections that were made in it."""
+        classes = self.classes
         with self._reader.store.reading() as db:
-            return correct.has_unsaved(Path(sheet), corrections.every(db))
+            return correct.has_unsaved(Path(sheet), corrections.every(db), classes)
 
     def label_cell(self, drawn: Overview, cell: int, name: str, *, refit: bool = True) -> Labelled:
         """Label every image in a cell of the map, as long as that map is still the index's."""
@@ -190,6 +197,8 @@ class Index:
             return writer.refit()
 
     def _save(self, found: list[Correction], skipped: list[Skipped], refit: bool) -> Labelled:
+        if refit:
+            self._reader.store.check()
         new = sorted({one.label for one in found if one.label} - set(self.classes))
         with self._reader.store.writing() as db:
             undo = corrections.save(db, found)
@@ -221,6 +230,12 @@ class Index:
         """How many files an unfinished run has yet to publish."""
         with self._reader.store.reading() as db:
             return pending(db)
+
+    @property
+    def missing_roots(self) -> list[str]:
+        """Indexed folders that are no longer there."""
+        with self._reader.store.reading() as db:
+            return [root for root in files.root_paths(db) if not os.path.isdir(root)]
 
     def info(self) -> Info:
         return info(self._reader.store)

@@ -51,7 +51,7 @@ def test_each_classifier_copes_with_a_class_of_one_and_with_one_class(tmp_path):
         index.add(copy_samples(tmp_path / "few", raw=2, roasted=1), descriptors="color")
         for label in (None, "nut"):
             for name in NAMES:
-                index.add(classifier=name, label=label)
+                index.add("few", classifier=name, label=label)
                 assert index.query("few/raw/1.jpg")[0].label == (label or "raw")
 
 

@@ -111,6 +111,10 @@ def test_deep_pngs(white):
         )
 
 
+def test_a_dark_picture_stretched_to_16_bits_stays_dark():
+    assert_shows(tiff((GREY // 8).astype(np.uint16) * 257), GREY // 8)
+
+
 def test_signed_values_and_holes_are_stretched_to_be_seen():
     values = GREY.astype(np.float32) * 7 - 900
     values[0, 0] = np.nan

@@ -8,13 +8,13 @@ import sys
 
 import pytest
 import typer
-from support import ROOT, SAMPLES
 
 import retriever
 from retriever.classify.methods import NAMES
 from retriever.cli.main import app
 from retriever.descriptors.registry import listing
 from retriever.store.database import Store
+from support import ROOT, SAMPLES
 
 PAGES = [
     *ROOT.glob("*.md"),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from retriever import Index, RetrieverError
+from retriever import Index, RetrieverError, UsageError
 from retriever.imaging.scan import mark_as_output, scan
 from retriever.indexing.labels import Labeller
 from retriever.store.records import Labelling
@@ -38,6 +38,9 @@ def test_clutter_outputs_and_excluded_files_are_passed_over():
     touch(*(f"root/{name}" for name in kept + clutter + excluded))
     mark_as_output(Path("root/sorted"))
     assert sorted(scan("root", ["old [1]", "root/sub/tmp/", "*_small.*"]).files) == kept
+    assert not scan("root", ["*oot*"]).excluded, (
+        "a pattern is not matched against the root's own path"
+    )
     assert list(scan("root/sorted").files) == ["a.jpg"]
     os.rename("root/sorted", "root/mine")
     assert "mine/a.jpg" in scan("root").files
@@ -72,7 +75,7 @@ def test_bad_files_are_named_and_shift_nothing(cli, photos):
     }
     for _ in range(2):
         done = cli("index", photos, "--preset", "classic")
-        assert "4 files skipped, 1 of an unsupported type" in done.stdout
+        assert "4 files skipped, 1 file of an unsupported type" in done.stdout
         for text in (done.stderr, cli("info").stdout):
             assert all(
                 any(name in line and cause in line for line in text.splitlines())
@@ -147,7 +150,7 @@ def test_identical_files_keep_both_paths_and_a_clash_is_reported(index, photos):
     ],
 )
 def test_labels_from_folders(path, mode, label):
-    assert Labeller(Labelling(mode), [path])(path)[0] == label
+    assert Labeller(Labelling({"": mode}), [path])(path)[0] == label
 
 
 def test_a_class_number_is_no_year():
@@ -169,6 +172,30 @@ def test_a_person_beats_a_sheet_which_beats_the_folder(photos):
             "raw",
             *["named"] * 4,
         ]
+
+
+def test_a_choice_for_a_subfolder_stays_in_it(index, photos):
+    index.add(photos / "raw", labels="none")
+    assert index.info().labels == {"roasted": 3}
+    for folders in ([], [photos / "raw/1.jpg"]):
+        with pytest.raises(UsageError):
+            index.add(*folders, label="all")
+
+
+def test_sheets_keep_their_labels_when_roots_merge_and_move(photos):
+    Path("a.csv").write_text(f"file,label\n{photos / 'raw/1.jpg'},A\n")
+    Path("b.csv").write_text("file,label\n1.jpg,B\n")
+    with Index() as index:
+        index.add(photos / "raw", preset="classic", labels="a.csv")
+        index.add(photos / "roasted", labels="b.csv")
+        index.add(photos)
+        index.add(shutil.move(photos, "renamed"))
+        assert index.info().labels == {"A": 1, "B": 1, "raw": 2, "roasted": 2}
+
+
+def test_a_file_dated_far_off_is_indexed(index, photos):
+    os.utime(photos / "raw/1.jpg", (0, 10**10 + 10**9))
+    assert index.add().images == 6
 
 
 def test_choices_are_kept(photos):

@@ -26,7 +26,7 @@ ON_THE_TRAY = {
 
 
 def test_a_promise_beyond_the_reference_says_what_it_needs(samples):
-    assert "more references" in samples.query(QUERY, max_error=0.001)[0].reason
+    assert "too few references" in samples.query(QUERY, max_error=0.001)[0].reason
     whole, broken = samples.query([QUERY, nut(state="broken")], max_miss={"broken": 0.001})
     assert (whole.verdict, broken.verdict) == ("review", "accept")
     assert "ruling out broken needs" in whole.reason
@@ -34,7 +34,7 @@ def test_a_promise_beyond_the_reference_says_what_it_needs(samples):
 
 
 def test_one_class_still_knows_the_unknown(samples):
-    samples.add(label="nut")
+    samples.add(SAMPLES / "reference", label="nut")
     assert [one.verdict for one in samples.query([QUERY, FOREIGN])] == ["accept", "unknown"]
 
 
@@ -162,6 +162,9 @@ def test_unlabelled_trays_become_a_reference(cli):
         results = reference.query(TRAY)
     assert "commonest" in {one.label for one in results}
     assert all(one.matches[0].similarity > 0.999 for one in results)
+    with Index("reference.db") as reference:
+        assert reference.label(TRAY, "odd", object=4).run.images == 14, "its crop takes the label"
+        assert reference.info().labels["odd"] == 1
 
 
 def edit_in_excel(path, change):
@@ -186,7 +189,7 @@ def test_corrections_come_back_from_the_sheet_and_outlive_the_lot(cli, samples):
     assert "No row" in cli("label", "--from", "lot.csv").stdout
     changes = {"1": {"label": "Roasted/Whole "}, "2": {"label": "mouldy"}, "3": {"confirmed": "x"}}
     edit_in_excel("lot.csv", lambda row: row.update(changes.get(row["object"], {})))
-    assert "holds corrections" in cli(*grade, status=1).stderr
+    assert "may hold labels" in cli(*grade, status=1).stderr
     assert "New class: mouldy." in cli("label", "--from", "lot.csv").stderr
     cli(*grade)
     shutil.rmtree("lot")
@@ -205,6 +208,26 @@ def test_a_correction_changes_the_vote_on_the_image_and_on_its_near_copies(sampl
         ("roasted/whole", "review"),
         ("raw/whole", "accept"),
     ]
+
+
+def test_classes_that_excel_turns_into_dates_come_back(cli, index, photos):
+    index.add(photos / "raw", label="1-2")
+    cli("grade", QUERY, SAMPLES / "queries/roasted-whole.jpg", "--output", "lot.csv")
+    edit_in_excel(
+        "lot.csv",
+        lambda row: row.update(
+            label="02-Jan", confirmed="x", predicted=row["predicted"].replace("1-2", "02-Jan")
+        ),
+    )
+    assert index.label_from("lot.csv").new_classes == []
+    assert index.info().labels == {"1-2": 5, "roasted": 3}
+
+
+@pytest.mark.parametrize("content", [b"file,label\na.jpg,good\n", b"file,label\na.jpg,s\xfc\xdf\n"])
+def test_output_never_replaces_someones_labels(cli, index, content):
+    Path("mine.csv").write_bytes(content)
+    cli("grade", QUERY, "--output", "mine.csv", status=1)
+    assert Path("mine.csv").read_bytes() == content
 
 
 def test_a_replaced_photo_is_not_given_the_old_rows_label(cli, samples):

@@ -18,7 +18,8 @@ FILES = ["a/1.jpg", "a/2.jpg", "b/1.jpg", "b/ż.jpg"]
 def matched(text, encoding="utf-8"):
     Path("labels.csv").write_bytes(text.encode(encoding))
     notes, root = [], str(Path("photos").resolve())
-    return match_sheet(Path("labels.csv"), {root: FILES}, notes)[root], notes
+    rows = match_sheet(Path("labels.csv"), {root: FILES}, notes, {})[root]
+    return {path: row[:2] for path, row in rows.items()}, notes
 
 
 @pytest.mark.parametrize(

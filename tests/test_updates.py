@@ -2,12 +2,13 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from retriever import Index, RetrieverError
-from support import QUERY, contents, copy_samples, encoded, labels_by_name, scene
+from retriever import Index, RetrieverError, UsageError
+from support import QUERY, contents, copy_samples, encoded, labels_by_name, scene, write_plugin
 
 
 def test_unchanged_files_are_not_read(index, photos):
@@ -46,6 +47,7 @@ def test_an_unplugged_root_prunes_nothing(index, photos, is_emptied, tmp_path):
     photos.rename("away")
     if is_emptied:
         photos.mkdir()
+        (photos / "drive.ico").touch()
     with pytest.raises(RetrieverError, match="missing or empty"):
         index.add(photos)
     assert "missing or empty" in index.add(copy_samples(tmp_path / "more", blanched=1)).notes[0]
@@ -53,6 +55,48 @@ def test_an_unplugged_root_prunes_nothing(index, photos, is_emptied, tmp_path):
         index.add(descriptors="lrf")
     assert index.add().described == index.pending == 0
     assert before.items() < contents(index).items()
+
+
+def test_a_partial_copy_of_an_unplugged_root_leaves_the_rest(index, photos):
+    shutil.copytree(photos / "raw", "laptop/raw")
+    photos.rename("away")
+    assert index.add("laptop").images == 6
+
+
+def test_choices_that_fit_no_image_are_given_up(index):
+    before = contents(index)
+    with pytest.raises(RetrieverError, match="no coin found"):
+        index.add(coin_mm=23)
+    assert index.refit().images == index.add().images == 6 and contents(index) == before
+
+
+def test_a_file_that_missed_a_change_of_descriptors_catches_up(index, photos):
+    picky = write_plugin(
+        "picky",
+        "assert os.path.exists('ok') or picture.gray[picture.mask].mean() > 90\nreturn [1]",
+    )
+    assert index.add(descriptors=[picky]).images == 3
+    Path("ok").touch()
+    assert index.add().images == 6
+
+
+def test_a_persons_label_outlives_an_edit_of_metadata_until_it_is_forgotten(index, photos):
+    file = photos / "raw/1.jpg"
+    index.label(file, "mine")
+    file.write_bytes(file.read_bytes() + b"five stars")
+    index.add()
+    assert index.info().labels["mine"] == 1
+    index.forget(file)
+    assert index.info().labels == {"raw": 3, "roasted": 3}
+
+
+def test_removed_images_stay_out_when_touched_or_moved(index, photos):
+    index.remove(photos / "raw")
+    (photos / "raw/1.jpg").touch()
+    (photos / "raw/2.jpg").rename(photos / "2.jpg")
+    assert index.add().images == index.add(shutil.move(photos, "renamed")).images == 3
+    with pytest.raises(UsageError):
+        index.remove("")
 
 
 def test_a_folder_that_cannot_be_listed_prunes_nothing(index, photos, monkeypatch):
@@ -70,7 +114,7 @@ def test_a_folder_that_cannot_be_listed_prunes_nothing(index, photos, monkeypatc
 
 def test_remove_touches_only_the_index(index, photos):
     assert index.remove(photos / "raw/1.jpg", photos / "roasted").images == 2
-    assert "4 removed images" in index.add().notes[0]
+    assert "4 removed files" in index.add().notes[0]
     assert index.add(photos / "raw/1.jpg").images == 3
     with pytest.raises(RetrieverError, match="not in the index"):
         index.remove(photos / "raw/2.jpg", QUERY)

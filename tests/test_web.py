@@ -120,6 +120,8 @@ def test_upload_and_drag_a_box(page, address, samples):
     page.mouse.up()
     expect(page.locator("#answers .note")).to_have_count(0)
     expect(page.locator("#answers h3")).to_have_text("roasted/whole")
+    page.check("#find-each")
+    expect(page.locator("#marks polygon")).to_have_count(14)
 
 
 def test_review_correct_undo_reload_and_download(page, address, samples):

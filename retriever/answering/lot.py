@@ -9,7 +9,7 @@ from typing import Literal
 
 from retriever.classify.intervals import wilson
 from retriever.results import Result, Skipped
-from retriever.text import listed, natural_order
+from retriever.text import counted, listed, natural_order
 
 # Fewer images than this say nothing about how a lot was photographed.
 TELLING_COUNT = 4
@@ -139,6 +139,8 @@ def hints(results: Sequence[Result], by_object: str = "Pass --each-object") -> l
             f"{listed(trays, 1)} {'looks like a tray' if len(trays) == 1 else 'look like trays'} "
             f"of several objects. {by_object} to take them one by one."
         )
+    if coins := sum(one.flaw == "coin" for one in results):
+        said.append(f"The count includes {counted(coins, 'coin')}. --coin-mm leaves coins out.")
     verdicts = Counter(one.verdict for one in results if one.label and not one.flaw)
     if verdicts.total() >= TELLING_COUNT and verdicts["unknown"] > verdicts.total() / 2:
         said.append(

@@ -22,7 +22,7 @@ LIKELIEST = 3
 FLAWS: dict[str, tuple[Verdict, str]] = {
     "clump": ("review", "touching objects that could not be split"),
     "cut": ("review", "cut by the photo's edge"),
-    "coin": ("unknown", "looks like a coin; --coin-mm leaves it out"),
+    "coin": ("unknown", "looks like a coin"),
     "ruler": ("unknown", "looks like a ruler"),
 }
 
@@ -84,7 +84,12 @@ def judge(
         elif flaw:
             one = replace(one, verdict=FLAWS[flaw][0], reason=FLAWS[flaw][1])
         elif is_unknown:
-            one = replace(one, verdict="unknown", reason="unlike anything in the reference")
+            # The calibration knows only images like the references, so this label is a guess.
+            guess = one.confidence and min(
+                one.confidence, round(1 / max(2, len(snapshot.classes)), 4)
+            )
+            why = f"unlike any {'labelled' if snapshot.vote else 'indexed'} image"
+            one = Judgement(one.likeliest, guess, "unknown", why)
         judgements.append(one)
     return judgements
 
@@ -119,11 +124,10 @@ def _by_classifier(
             else f"might be {name}"
         )
         guards.append((labels, held.miss_threshold(labels, rate), why))
-    wanted = f"at most {100 * promise.max_error:g}% errors"
     if more := held.lacking(promise.max_error):
-        too_weak = f"promising {wanted} needs {counted(more, 'more reference')}"
+        too_weak = f"too few references; {more:,} more are needed"
     elif np.isinf(held.threshold(promise.max_error)):
-        too_weak = f"the reference cannot promise {wanted}"
+        too_weak = f"the reference is too weak for {100 * promise.max_error:g}% errors"
     else:
         too_weak = ""
     judgements = []

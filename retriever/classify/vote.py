@@ -50,7 +50,7 @@ class Vote:
         accepted = share(DEFAULT_MAX_ERROR)
         looser = None if accepted else next((rate for rate in LOOSER_PROMISES if share(rate)), None)
         return Support(
-            accuracy=1 - float(held.wrong.mean()) if len(held.lead) else None,
+            accuracy=1 - float(held.wrong.mean()) if len(set(held.truth)) > 1 else None,
             accepted=accepted,
             more_photos=held.lacking(DEFAULT_MAX_ERROR),
             supported_max_error=DEFAULT_MAX_ERROR if accepted else looser,

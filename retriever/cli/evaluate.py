@@ -42,7 +42,7 @@ def run(
     db: options.Db = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Measure how well the index classifies and matches, and compare alternatives."""
+    """Measure the index's accuracy, or compare alternatives."""
     from retriever.report.rows import mistake_row, score_row
 
     form = options.one_of(json=as_json, csv=as_csv)
@@ -82,14 +82,13 @@ def _print(found: "Evaluation") -> None:
         _details(own)
         return
     terminal.table(
-        ["tested", ">accuracy", ">gain (95% interval)", ">P@5", ">accepted", ">ms"],
+        ["tested", ">accuracy", ">gain (95% interval)", ">P@5", ">ms"],
         (
             [
                 s.name,
                 percent(s.accuracy, 1),
                 s.gain_text,
                 percent(s.precision_at[5], 1),
-                percent(s.accepted),
                 _time(s),
             ]
             for s in found.scores

@@ -36,7 +36,7 @@ def run(
     db: options.Db = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Grade a lot: accept the sure cases, and list the rest for a person."""
+    """Grade a lot, and list the unsure cases for a person."""
     from retriever.cli.lots import print_results, print_summaries
     from retriever.report.rows import lot_row
     from retriever.report.saving import check_output, save
@@ -50,8 +50,8 @@ def run(
     with options.opened(db, plugin) as index:
         if output and index.has_unsaved_labels(output):
             raise RetrieverError(
-                f"{output} holds corrections that the index lacks. Take them in with 'retriever "
-                f"label --from {output}', or delete the file."
+                f"{output} may hold labels that the index lacks. Take them in with 'retriever "
+                f"label --from {output}', or delete it, or name another file."
             )
         lot = index.grade(
             images,
@@ -73,7 +73,8 @@ def run(
             terminal.RESULTS.flush()
             if output:
                 terminal.say(
-                    f"Wrote {output}. Correct its 'label' column, and then run: "
+                    f"Wrote {output}. Change 'label' in wrong rows, mark 'confirmed' in right "
+                    f"ones, and run: "
                     f"retriever label --from {output}"
                 )
             if sort_into:

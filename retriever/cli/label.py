@@ -15,7 +15,7 @@ def run(
     image: Annotated[str | None, Argument(metavar="IMAGE", help="In the index or not.")] = None,
     name: Annotated[str | None, Argument(metavar="NAME", help="Its class.")] = None,
     number: Annotated[
-        int | None, Option("--object", metavar="N", min=1, help="Label only this object of a tray.")
+        int | None, Option("--object", metavar="N", help="Label only this object of a tray.")
     ] = None,
     sheet: Annotated[
         Path | None,
@@ -23,6 +23,7 @@ def run(
             "--from", metavar="FILE.csv", help="Take the changed and confirmed rows of a sheet."
         ),
     ] = None,
+    forget: Annotated[bool, Option("--forget", help="Take back IMAGE's label.")] = False,
     each_object: options.EachObject = None,
     mm_per_pixel: options.MmPerPixel = None,
     coin_mm: options.CoinMm = None,
@@ -33,11 +34,13 @@ def run(
 
     The index keeps a small copy of an image from outside its folders, so the lot may be deleted.
     """
-    if (image, name) != (None, None) if sheet else None in (image, name):
-        raise UsageError("Give IMAGE and NAME, or --from FILE.csv.")
+    if sum([name is not None, forget, bool(sheet)]) != 1 or (image is None) != bool(sheet):
+        raise UsageError("Give IMAGE and NAME, or IMAGE and --forget, or --from FILE.csv.")
     with options.opened(db, plugin, is_reader=False) as index:
         if sheet:
             done = index.label_from(sheet)
+        elif forget:
+            done = index.forget(str(image), object=number)
         else:
             done = index.label(
                 str(image),
@@ -50,7 +53,11 @@ def run(
     if done.new_classes:
         terminal.warn(f"New class: {listed(done.new_classes)}.")
     if done.run:
-        tell_run(done.run, f"Saved {counted(done.count, 'label')}.")
+        tell_run(
+            done.run,
+            f"{'Forgot' if forget else 'Saved'} {counted(done.count, 'label')}.",
+            in_full=False,
+        )
     elif not done.skipped:
         terminal.paragraph(f"No row of {sheet} has a changed 'label' or a mark under 'confirmed'.")
     for skipped in done.skipped:

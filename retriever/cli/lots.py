@@ -1,11 +1,14 @@
 """Printing a graded lot and its summary."""
 
+import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
 from retriever.answering.lot import Lot, Summary
 from retriever.cli import answers, terminal
 from retriever.report.rows import lot_row, summary_rows
+from retriever.results import Result
 from retriever.text import counted, percent, sureness
 
 
@@ -19,29 +22,35 @@ def print_results(lot: Lot, form: str) -> None:
         for path in dict.fromkeys(one.query for one in lot.results if one.verdict != "accept"):
             terminal.write_path(path)
     else:
-        results = lot.results
-        known = [one.verdict != "unknown" for one in results]
-        reasons = {one.reason for one in results if one.reason}
-        shared = reasons.pop() if len(reasons) == 1 else None
-        columns: dict[str, Sequence[str | None]] = {
-            "image": [answers.name_of(one.query, one.number) for one in results],
-            "verdict": [one.verdict for one in results],
-            "label": [
-                one.label if shown else None for one, shown in zip(results, known, strict=True)
-            ],
-            ">sure": [
-                sureness(one.confidence) if shown and one.label else None
-                for one, shown in zip(results, known, strict=True)
-            ],
-            ">mm": [answers.size_of(one) for one in results],
-            "reason": [None if shared else one.reason for one in results],
-        }
-        columns = {heading: cells for heading, cells in columns.items() if any(cells)}
-        terminal.table(list(columns), zip(*columns.values(), strict=True))
-        if shared:
-            terminal.paragraph(f"Not accepted: {shared}.")
+        _results_table(lot.results)
         terminal.write()
-        _summary_table(lot.summary)
+        _summary_table(lot.summary, len(lot.skipped))
+
+
+def _results_table(results: list[Result]) -> None:
+    """A folder that all share, and each reason that a whole verdict shares, are said once."""
+    names = [answers.name_of(one.query, one.number) for one in results]
+    folders = {os.path.dirname(name) for name in names}
+    folder = folders.pop() + os.sep if len(folders) == 1 else ""
+    reasons = {
+        verdict: Counter(one.reason for one in results if one.verdict == verdict)
+        for verdict in ("review", "unknown")
+    }
+    usual = {verdict: seen.most_common(1)[0][0] for verdict, seen in reasons.items() if seen}
+    labelled = [one if one.label and one.verdict != "unknown" else None for one in results]
+    columns: dict[str, Sequence[str | None]] = {
+        "image": [name.removeprefix(folder) for name in names],
+        "verdict": [one.verdict for one in results],
+        "label": [one.label if one else None for one in labelled],
+        ">sure": [sureness(one.confidence) if one else None for one in labelled],
+        ">mm": [answers.size_of(one) for one in results],
+        "reason": [None if one.reason == usual.get(one.verdict) else one.reason for one in results],
+    }
+    columns = {heading: cells for heading, cells in columns.items() if any(cells)}
+    terminal.table(list(columns), zip(*columns.values(), strict=True))
+    for verdict, reason in usual.items():
+        unless = ", where no reason is given" if len(reasons[verdict]) > 1 else ""
+        terminal.paragraph(f"{verdict}{unless}: {reason}")
 
 
 def print_summaries(lot: Lot, form: str) -> None:
@@ -52,15 +61,16 @@ def print_summaries(lot: Lot, form: str) -> None:
         for one in summaries:
             terminal.write_json(asdict(one))
     else:
-        for number, one in enumerate(summaries[:1] if len(summaries) == 2 else summaries):
+        for number, one in enumerate(summaries[1:] if len(summaries) == 2 else summaries):
             if number:
                 terminal.write()
-            _summary_table(one)
+            _summary_table(one, 0 if one.photo else len(lot.skipped))
 
 
-def _summary_table(summary: Summary) -> None:
+def _summary_table(summary: Summary, skipped: int) -> None:
     verdicts = {share.name: share for share in summary.shares if share.kind == "verdict"}
     told = ", ".join(f"{share.count:,} {name}" for name, share in verdicts.items())
+    told += f"; {counted(skipped, 'file')} not graded" if skipped else ""
     terminal.paragraph(
         f"{summary.photo or 'Lot'}: {counted(summary.objects, 'object')}; {told}", style="bold"
     )

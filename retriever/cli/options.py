@@ -11,7 +11,7 @@ from typer import Option
 
 from retriever.cli import terminal
 from retriever.errors import UsageError
-from retriever.text import counted
+from retriever.text import counted, listed
 
 if TYPE_CHECKING:
     from retriever.index import Index
@@ -90,6 +90,10 @@ def opened(
             terminal.warn(
                 f"{counted(pending, 'image')} pending, and not in these answers. If 'retriever "
                 "index' is not running, run it to finish."
+            )
+        if is_reader and (missing := index.missing_roots):
+            terminal.warn(
+                f"{listed(missing, 3)} is missing. If it moved, index it at its new place."
             )
         yield index
         terminal.RESULTS.flush()

@@ -69,12 +69,17 @@ def check(
 
     with redirect_stdout(sys.stderr):
         report = check_descriptor(name)
+    first_with = {why: check for check, why in reversed(report.faults.items())}
+    rows = [
+        ["FAIL", check, why if first_with[why] == check else "the same"]
+        if why
+        else ["ok", check, ""]
+        for check, why in report.faults.items()
+    ]
     if as_json:
         terminal.write_json(asdict(report) | {"passed": report.passed})
     else:
-        terminal.table(
-            ["", "", ""], (["FAIL" if why else "ok", n, why] for n, why in report.faults.items())
-        )
+        terminal.table(["", "", ""], rows)
     if not report.passed:
         raise PluginError(f"{name} failed {sum(map(bool, report.faults.values()))} of the checks.")
     if not as_json:

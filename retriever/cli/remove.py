@@ -17,4 +17,4 @@ def run(
     """Take images or folders out of the index. Nothing is deleted from the disk."""
     with options.opened(db, plugin, is_reader=False) as index:
         done = index.remove(*paths)
-    tell_run(done, f"Took out {counted(done.dropped, 'image')}.")
+    tell_run(done, f"Took out {counted(done.dropped, 'image')}.", in_full=False)

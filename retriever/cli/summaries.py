@@ -9,25 +9,32 @@ if TYPE_CHECKING:
     from retriever.results import IndexRun, Support
 
 MOST_SKIPS = 100
+PLAUSIBLE = 0.8
 
 
-def tell_run(run: "IndexRun", did: str) -> None:
+def tell_run(run: "IndexRun", did: str, in_full: bool = True) -> None:
     """Problems go to stderr, and the closing summary to stdout."""
     for note in run.notes:
         terminal.warn(note)
-    for skipped in run.skipped[:MOST_SKIPS]:
+    for skipped in run.skipped[:MOST_SKIPS] if in_full else ():
         terminal.warn(f"Skipped {terminal.short(skipped.path)}: {skipped.cause}")
     left = [counted(len(run.skipped), "file") + " skipped"] if run.skipped else []
-    left += [f"{len(run.unsupported):,} of an unsupported type"] if run.unsupported else []
+    left += (
+        [f"{counted(len(run.unsupported), 'file')} of an unsupported type"]
+        if run.unsupported
+        else []
+    )
     classes = (
         f" in {counted(run.classes, 'class', 'classes')}" if run.classes else ", with no labels"
     )
     terminal.paragraph(f"{did} The index has {counted(run.images, 'image')}{classes}.")
-    if left:
+    if left and in_full:
         terminal.paragraph(f"{', '.join(left)}; 'retriever info' lists them.")
     if run.support:
         terminal.paragraph(support_in_words(run.support, run.classes))
-        for warning in support_warnings(run.support):
+        if in_full and not run.support.accepted and (run.support.accuracy or 0) < PLAUSIBLE:
+            terminal.paragraph("If the folders are no classes, pass --labels none.")
+        for warning in support_warnings(run.support) if in_full else ():
             terminal.warn(warning)
 
 
@@ -35,7 +42,7 @@ def support_in_words(support: "Support", classes: int) -> str:
     if classes == 1:
         words = "With one class, images are told only from the unknown."
     elif support.accuracy is None:
-        words = "No class has enough photos to measure the accuracy."
+        words = "Too few classes have enough photos to measure the accuracy."
     else:
         words = f"Expected accuracy: {percent(support.accuracy)}."
     if support.accepted:

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -72,9 +73,13 @@ def show(renderable: Any) -> None:
 
 
 def paragraph(text: str, stderr: bool = False, style: str = "") -> None:
-    """Prose, which may be wrapped between words."""
+    """Prose, wrapped between words only, so that a path stays whole."""
     _clear_bar(is_result=not stderr)
-    console(stderr).print(printable(text), style=style, soft_wrap=True)
+    out = console(stderr)
+    lines = textwrap.wrap(
+        printable(text), out.width, break_long_words=False, break_on_hyphens=False
+    )
+    out.print("\n".join(lines), style=style, soft_wrap=True)
 
 
 def say(text: str) -> None:
@@ -146,7 +151,9 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
                 bar.remove_task(task)
             bar.add_task(stage, total=total or None, count="")
         bar.update(bar.task_ids[0], completed=done, count=f"{done:,}/{total:,}" if total else "")
-        if not bar.live.is_started:
+        if total and done == total:
+            bar.stop()
+        elif not bar.live.is_started:
             bar.start()
 
     _bars.append(bar)

@@ -1,5 +1,7 @@
 """What a descriptor must provide, and may."""
 
+import os
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -54,7 +56,9 @@ def checked_vector(descriptor: Descriptor, picture: Picture) -> Array | None:
     except PluginError:
         raise
     except (Exception, SystemExit) as error:
-        raise PluginError(f"raised {type(error).__name__}: {error}") from error
+        own = traceback.extract_tb(error.__traceback__)[1:2]
+        where = "".join(f" ({os.path.basename(f.filename)}, line {f.lineno})" for f in own)
+        raise PluginError(f"raised {type(error).__name__}: {error}{where}") from error
     if vector.ndim != 1 or not 0 < vector.size <= MAX_LENGTH:
         raise PluginError(f"returned shape {vector.shape}, not a row of 1 to {MAX_LENGTH} numbers")
     if not np.isfinite(vector).all():

@@ -86,6 +86,10 @@ def load(choice: Choice) -> Loaded:
             "parameters": dict(values),
             "hash": source_hash + descriptor.prepare(),
         }
+        if len(descriptor.features) * len(descriptor.emphasis) and len(descriptor.features) != len(
+            descriptor.emphasis
+        ):
+            raise ValueError("its features and emphasis differ in length")
         if not descriptor.weight > 0:
             raise ValueError(f"its weight is {descriptor.weight}, and must be above 0")
         choice = dataclasses.replace(choice, parameters=parameters)

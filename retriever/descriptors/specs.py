@@ -55,5 +55,6 @@ def with_file(choice: Choice, plugins: Sequence[Path]) -> Choice:
             return dataclasses.replace(choice, file=str(plugin.absolute()))
     raise PluginError(
         f"This index uses a descriptor from the file {choice.name}.py. If you trust that file, "
-        f"pass --plugin {choice.name}.py or set RETRIEVER_PLUGINS."
+        f"pass --plugin {choice.name}.py or set RETRIEVER_PLUGINS. To use an installed one, "
+        "name it to 'retriever index --descriptors'."
     )

@@ -71,6 +71,8 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
             raise ImageError(f"larger than the limit of {MAX_BYTES >> 30} GB")
         with open(path, "rb") as file:
             return file.read()
+    except ValueError as error:
+        raise ImageError("not a possible file name") from error
     except OSError as error:
         dangling = isinstance(error, FileNotFoundError) and os.path.islink(path)
         raise ImageError("a link to nothing" if dangling else str(error.strerror)) from error

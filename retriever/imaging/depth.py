@@ -25,9 +25,17 @@ def to_eight_bits(values: Array) -> Array:
     whites = [white for white in (1, *USUAL_WHITES) if high <= white * (1 + slack)]
     if whites and low >= -slack * whites[0] and (whites[0] == 1 or high > 32 or not slack):
         low, high = 0, whites[0]
+    # Data that was stretched to 16 bits comes in steps, and is dark if its values are low.
+    if values.dtype.kind == "u" and values.itemsize == 2 and _is_stretched(values):
+        low, high = 0, USUAL_WHITES[-1]
     scaled = (values.astype(np.float32) - low) * np.float32(255 / ((high - low) or 1))
     eight: Array = np.nan_to_num(scaled).clip(0, 255).round().astype(np.uint8)
     return eight
+
+
+def _is_stretched(values: Array) -> bool:
+    levels = np.flatnonzero(np.bincount(values.flat[:: values.size // 100_000 + 1]))
+    return len(levels) > 2 and int(np.gcd.reduce(levels)) >= 4
 
 
 def image_from_array(values: Array) -> Image.Image:

@@ -112,8 +112,8 @@ def _by_object(source: Source, framing: Framing, crop: Box | None) -> Framed:
     numbered = list(enumerate(sorted(found, key=lambda one: one.kind != "object"), 1))
     if framing.coin_mm:
         if not (coin := find_coin(photo.rgb, found)):
-            raise ImageError("no coin found, so its scale is unknown")
-        mm_per_pixel = framing.coin_mm / (coin[1] * photo.scale)
+            raise ImageError("no coin found; retake it with the coin, or pass --mm-per-pixel")
+        mm_per_pixel = float(f"{framing.coin_mm / (coin[1] * photo.scale):.5g}")
         numbered = [(number, one) for number, one in numbered if one is not coin[0]]
     if framing.has_scale:
         numbered = [(number, one) for number, one in numbered if one.kind == "object"]

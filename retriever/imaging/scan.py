@@ -46,6 +46,10 @@ class Scan:
     unseen: dict[str, str] = field(default_factory=dict)
     excluded: int = 0
 
+    @property
+    def has_images(self) -> bool:
+        return any(suffix(path) in SUPPORTED for path in self.files)
+
 
 def suffix(name: str) -> str:
     return name[name.rfind(".") :].lower()
@@ -64,12 +68,11 @@ def mark_as_output(folder: Path) -> None:
 def scan(root: str, exclude: Sequence[str] = (), first_only: bool = False) -> Scan:
     """Walk `root`. Links are followed last, so a folder reached twice keeps its own name."""
     found = Scan()
-    excluded = _matcher(exclude)
     real_root = os.path.realpath(root)
-    root_name = os.path.basename(real_root) + "/"
+    excluded = _matcher(exclude, real_root)
     visited: set[str] = set()
     waiting = deque([("", real_root)])
-    while waiting and not (first_only and found.files):
+    while waiting and not (first_only and found.has_images):
         prefix, folder = waiting.popleft()
         if folder in visited or (prefix and is_within(real_root, folder)):
             continue
@@ -85,17 +88,22 @@ def scan(root: str, exclude: Sequence[str] = (), first_only: bool = False) -> Sc
             name, relative = entry.name, prefix + entry.name
             if name.startswith("._"):
                 continue
-            if excluded and any(map(excluded, (name, relative, root_name + relative, entry.path))):
+            if excluded and (excluded(name) or excluded(relative)):
                 found.excluded += 1
             elif not _is_folder(entry):
                 _add_file(found, entry, relative)
             elif name.startswith(".") or name.lower() in CLUTTER:
                 continue
-            elif not entry.is_symlink():
+            elif (target := os.path.realpath(entry.path)) == entry.path:  # No link, no junction.
                 waiting.appendleft((relative + "/", entry.path))
-            elif not is_within(target := os.path.realpath(entry.path), real_root):
+            elif not is_within(target, real_root):
                 waiting.append((relative + "/", target))
     return found
+
+
+def stamp(status: os.stat_result) -> tuple[int, int]:
+    """Size and time of change. A time outside 1678 to 2262 wraps round, so as to fit 64 bits."""
+    return status.st_size, (status.st_mtime_ns + 2**63) % 2**64 - 2**63
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
@@ -109,7 +117,7 @@ def _add_file(found: Scan, entry: os.DirEntry[str], relative: str) -> None:
     if (ending := suffix(entry.name)) in SUPPORTED or ending in UNSUPPORTED:
         try:
             status = entry.stat()
-            found.files[relative] = (status.st_size, status.st_mtime_ns)
+            found.files[relative] = stamp(status)
         except OSError:  # Reading it will give the cause.
             found.files[relative] = (0, 0)
     elif entry.is_symlink() and not os.path.exists(entry.path):
@@ -122,10 +130,15 @@ def _is_output(folder: str, entries: list[os.DirEntry[str]]) -> bool:
     return Path(folder, OUTPUT_MARK).read_bytes() == os.fsencode(os.path.basename(folder))
 
 
-def _matcher(globs: Sequence[str]) -> Callable[[str], object] | None:
+def _matcher(globs: Sequence[str], root: str) -> Callable[[str], object] | None:
     """Matches a name or a relative path, as a glob or to the letter (`photos [old]`)."""
     plain = [glob.replace("\\", "/").removeprefix("./").rstrip("/") for glob in globs]
-    plain += [glob.removeprefix("**/") for glob in plain]
+    # A pattern may also start with the root's path, or with any end of it.
+    parts = Path(root).as_posix().split("/")
+    starts = ["**/", *("/".join(parts[n:]) + "/" for n in range(len(parts)))]
+    plain += [
+        glob.removeprefix(start) for glob in plain for start in starts if glob.startswith(start)
+    ]
     patterns = [form for glob in plain for form in (translate(glob), re.escape(glob) + r"\Z")]
     return re.compile("|".join(patterns), re.IGNORECASE).match if patterns else None
 

@@ -1,7 +1,10 @@
 """Turn what a person says of an image, or writes in a lot's sheet, into corrections."""
 
+import contextlib
 import hashlib
 import os
+import zlib
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -22,8 +25,13 @@ NOT_CONFIRMED = ("", "no", "n", "0", "false")
 ID_LENGTH = 12
 
 
-def photo_id(content: str) -> str:
-    return "p" + content[:ID_LENGTH]
+def row_id(content: str, predicted: str | None) -> str:
+    """Names the photo and the predicted class, since Excel turns a class like `1-2` into a date."""
+    return f"p{content[:ID_LENGTH]}-{zlib.crc32((predicted or '').encode()):08x}"
+
+
+def _is_of(row: Row, content: bytes) -> bool:
+    return row["id"].lower().startswith(f"p{content.hex()[:ID_LENGTH]}")
 
 
 @lru_cache(maxsize=2)  # A tray's objects are corrected one after another.
@@ -39,6 +47,22 @@ def from_image(
         return _of_photo(path, read_file(path), _checked(label), number, framing, needs_scale)
     except ImageError as error:
         raise ImageError(f"{path}: {error}") from error
+
+
+def taken_back(path: str, number: int | None, saved: list[Correction]) -> list[Correction]:
+    """Corrections that undo a photo's, found by its content or, once it is gone, by its path."""
+    content = None
+    with contextlib.suppress(ImageError):
+        content = hashlib.sha256(read_file(path)).digest()
+    found = [
+        replace(one, label=None)
+        for one in saved
+        if (one.hash == content or one.path == os.path.abspath(path))
+        and number in (None, one.number)
+    ]
+    if not found:
+        raise RetrieverError(f"Nobody has labelled {path}, so there is nothing to forget.")
+    return found
 
 
 def from_cell(db: Database, cell: int, label: str) -> list[Correction]:
@@ -72,17 +96,16 @@ def from_sheet(
     sheet: Path, framing: Framing, classes: list[str]
 ) -> tuple[list[Correction], list[Skipped]]:
     """The rows whose label was changed or confirmed; every labelled row if none was predicted."""
-    spelled = {name.casefold(): name for name in classes}
-    rows = [row for row in read_sheet(sheet) if row["label"] and _is_meant(row)]
+    every = read_sheet(sheet)
+    spelling = _Spelling(every, classes)
+    rows = [row for row in every if row["label"] and _is_meant(row)]
     found: dict[tuple[bytes, int], tuple[Correction, Row]] = {}
     skipped = []
     for name, group in groupby(sorted(rows, key=lambda row: row["file"]), lambda row: row["file"]):
         path = _located(name, sheet)
         for row in group:
-            label = as_label(row["label"])
-            label = label if label in classes else spelled.get(label.casefold(), label)
             try:
-                corrections = _of_row(row, path, label, framing)
+                corrections = _of_row(row, path, spelling(row), framing)
             except ImageError as error:
                 skipped.append(Skipped(path, f"{error} ({sheet.name}, line {row.line})"))
                 continue
@@ -96,41 +119,70 @@ def from_sheet(
     return [correction for correction, _ in found.values()], skipped
 
 
-def has_unsaved(sheet: Path, saved: list[Correction]) -> bool:
-    """Whether a lot's sheet has a changed or confirmed row that no correction answers to."""
-    try:
-        rows = [row for row in read_sheet(sheet) if row["id"] and row["label"] and _is_meant(row)]
-    except RetrieverError:  # Missing, or no lot's sheet.
+class _Spelling:
+    """Reads a row's label as the class that it stands for, however Excel has rewritten it."""
+
+    def __init__(self, rows: list[Row], classes: list[str]) -> None:
+        by_mark = {row_id("", name)[-8:]: name for name in classes}
+        rewritten = {
+            row["predicted"]: by_mark[row["id"][-8:]] for row in rows if row["id"][-8:] in by_mark
+        }
+        self._by_mark = by_mark
+        self._known = (
+            {name.casefold(): name for name in classes} | rewritten | {n: n for n in classes}
+        )
+
+    def __call__(self, row: Row) -> str:
+        label = as_label(row["label"])
+        if row["label"] == row["predicted"] and row["id"][-8:] in self._by_mark:
+            return self._by_mark[row["id"][-8:]]
+        return self._known.get(label) or self._known.get(label.casefold(), label)
+
+
+def has_unsaved(sheet: Path, saved: list[Correction], classes: list[str]) -> bool:
+    """Whether a file holds labels that the index lacks, or cannot be read to tell."""
+    if not sheet.is_file() or not sheet.stat().st_size:
         return False
-    known = {
-        (photo_id(one.hash.hex()), str(one.number), str(one.label).casefold()) for one in saved
-    }
-    return any(
-        (row["id"], row["object"] or "0", as_label(row["label"]).casefold()) not in known
+    try:
+        rows = read_sheet(sheet)
+    except RetrieverError:
+        return True
+    spelling = _Spelling(rows, classes)
+    by_label: dict[tuple[str, str | None], list[bytes]] = {}
+    for one in saved:
+        by_label.setdefault((str(one.number), one.label), []).append(one.hash)
+    return not all(
+        any(
+            _is_of(row, content)
+            for content in by_label.get((row["object"] or "0", spelling(row)), [])
+        )
         for row in rows
+        if row["label"] and _is_meant(row)
     )
 
 
 def _is_meant(row: Row) -> bool:
-    is_changed = row["label"].casefold() != row["predicted"].casefold()
+    is_changed = row["label"] != row["predicted"]
     return is_changed or row["confirmed"].lower() not in NOT_CONFIRMED
 
 
 def _of_row(row: Row, path: str, label: str, framing: Framing) -> list[Correction]:
     data = read_file(path)
-    if row["id"] and row["id"].lower() != photo_id(hashlib.sha256(data).hexdigest()):
+    if row["id"] and not _is_of(row, hashlib.sha256(data).digest()):
         raise ImageError("is no longer the photo that was graded")
-    try:
-        number, scale = (
-            float(row[key].replace(",", ".") or 0) for key in ("object", "mm_per_pixel")
-        )
-    except ValueError as error:
-        raise ImageError(f"has an object or scale that is no number: {error}") from error
+    number, scale = _number(row, "object"), _number(row, "mm_per_pixel")
     each_object = bool(number) if "object" in row.cells else None
     # A whole photo with a coin is framed through its coin, so that is looked for again.
     is_by_coin = framing.coin_mm and not number
     own = framing.overridden(each_object, None if is_by_coin else scale or None, None)
     return _of_photo(path, data, label, int(number), own, framing.has_scale)
+
+
+def _number(row: Row, heading: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (value := float(row[heading].replace(",", ".") or 0)) < 1e6:
+            return value
+    raise ImageError(f"its {heading} '{row[heading]}' is not a usable number")
 
 
 def _located(name: str, sheet: Path) -> str:

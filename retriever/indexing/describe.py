@@ -110,9 +110,7 @@ def _item(piece: Piece) -> Item:
         unit = picture.scale * mm_per_pixel
         length, width = picture.pose.length * unit, picture.pose.width * unit
         area = np.count_nonzero(picture.mask) * unit**2
-        size = Size(
-            round(length, 2), round(width, 2), round(float(area), 2), round(mm_per_pixel, 6)
-        )
+        size = Size(round(length, 2), round(width, 2), round(float(area), 2), mm_per_pixel)
     ground = bytes(picture.ground) if picture.has_object else None
     return Item(
         Region(piece.number, piece.box or (0, 0, 0, 0), piece.outline), piece.flaw, size, ground

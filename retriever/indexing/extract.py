@@ -18,6 +18,7 @@ from retriever.store.vectors import Waiting
 from retriever.text import counted, encodable, listed
 
 COMMIT_SECONDS = 1.0
+ROUNDS = 3
 # A new descriptor that fails on this many images, and works on none, is broken.
 HOPELESS = 12
 
@@ -62,12 +63,12 @@ def extract(
 ) -> Tally:
     tally = Tally()
     # A second round is needed only for a file that changed while it waited.
-    while True:
+    for _ in range(ROUNDS):
         with store.reading() as db:
             waiting = vectors.waiting(db, recipe.framing, recipe.definitions, everything)
             is_proven = all(vectors.definition_ids(db, recipe.definitions))
         if not waiting:
-            return tally
+            break
         tasks = [Task(one.kept or one.path, one.size, one.lacking) for one in waiting]
         if all(one.kept for one in waiting):
             outcomes = wherever_quicker(recipe, tasks)
@@ -87,6 +88,11 @@ def extract(
                     _commit(store, recipe, ready, tally)
                     ready, committed = [], time.monotonic()
                 progress("Describing", done, len(tasks))
+    else:
+        with store.writing() as db:
+            waiting = vectors.waiting(db, recipe.framing, recipe.definitions, everything)
+            files.set_problems(db, ((one.file, "it keeps changing") for one in waiting))
+    return tally
 
 
 def _workers(

@@ -66,7 +66,9 @@ def rebuilt(store: Store, state: State, recipe: Recipe, progress: Progress) -> U
     row_of = dict.fromkeys(sample.pictures, 0)
     row_of |= {picture: row for row, picture in enumerate(pictures) if picture in row_of}
     sampled = points[[row_of[picture] for picture in sample.pictures]].astype(np.float32)
-    judges, metric, gain = _judges(store, state, space, sample, sampled, with_metric=True)
+    # A few labelled images must not bend the search among many others.
+    is_labelled = 2 * sum(bool(member.label) for member in every) >= len(every)
+    judges, metric, gain = _judges(store, state, space, sample, sampled, with_metric=is_labelled)
     lists = list_count(len(every))
     quantizer = Quantizer.train(metric.apply(spread(TRAINING_POINTS_A_LIST * lists)), lists)
     layout = Layout(space, metric, KohonenMap.train(spread(MAP_SAMPLE_SIZE), len(every)), quantizer)

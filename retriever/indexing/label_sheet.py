@@ -12,9 +12,15 @@ from retriever.text import as_label, counted, listed, printable
 
 
 def match_sheet(
-    sheet: Path, roots: dict[str, Iterable[str]], notes: list[str]
+    sheet: Path,
+    roots: dict[str, Iterable[str]],
+    notes: list[str],
+    before: dict[str, tuple[str, str]],
 ) -> dict[str, dict[str, list[str]]]:
-    """For each root, the label and group that the sheet gives each of its relative paths."""
+    """For each root and relative path, the label, group and `file` cell of its row.
+
+    `before` has the file that each cell meant last time, for cells that a move has outdated.
+    """
     by_stem: dict[str, list[tuple[str, str]]] = {}
     for root, files in roots.items():
         for path in files:
@@ -24,6 +30,8 @@ def match_sheet(
     ambiguous: list[str] = []
     for row in read_sheet(sheet):
         found = _files_named(row["file"], by_stem, sheet)
+        if not found and row["file"] in before:
+            found = [before[row["file"]]]
         if len(found) != 1:
             (ambiguous if found else unmatched).append(f"{row['file']} (line {row.line})")
         elif not (first := given.setdefault(found[0], row))["label"]:
@@ -47,7 +55,7 @@ def match_sheet(
         notes.append(f"{sheet}: read {listed(retyped)}.")
     rows: dict[str, dict[str, list[str]]] = {root: {} for root in roots}
     for (root, path), row in given.items():
-        rows[root][path] = [spelling[as_label(row["label"])], row["group"]]
+        rows[root][path] = [spelling[as_label(row["label"])], row["group"], row["file"]]
     return rows
 
 

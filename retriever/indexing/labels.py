@@ -39,13 +39,20 @@ class Labeller:
         self._of_folder = {folder: self._folder_label(folder, labelling) for folder in folders}
 
     def __call__(self, path: str) -> tuple[str | None, str | None]:
-        label, group = self._rows.get(path, ("", ""))
+        label, group, _ = self._rows.get(path, ("", "", ""))
         return label or self._of_folder[path[: path.rfind("/") + 1]], group or None
 
     def _folder_label(self, folder: str, labelling: Labelling) -> str | None:
-        if named := [prefix for prefix in labelling.named if folder.startswith(prefix)]:
-            return labelling.named[max(named, key=len)]
-        if labelling.mode == "none":
+        parents = [folder[: n + 1] for n, letter in enumerate(folder) if letter == "/"]
+        mode = "path"
+        for prefix in ["", *parents]:
+            mode = labelling.modes.get(prefix, mode)
+        for prefix in reversed(["", *parents]):
+            if prefix in labelling.named:
+                return labelling.named[prefix]
+            if prefix in labelling.modes:
+                break
+        if mode == "none":
             return None
         parts, in_date = [], False
         for part in folder.split("/")[:-1]:
@@ -54,6 +61,6 @@ class Labeller:
             in_date = is_date or (in_date and bool(_AFTER_DATE.fullmatch(part)))
             if not in_date:
                 parts.append(as_label(part))
-        if len(parts) < folder.count("/"):
+        if folder and not parts:
             self.dated.append(folder[:-1])
-        return "/".join(parts[-1:] if labelling.mode == "parent" else parts) or None
+        return "/".join(parts[-1:] if mode == "parent" else parts) or None

@@ -11,10 +11,11 @@ from retriever.imaging.scan import is_within
 from retriever.indexing.survey import Survey, is_offline, prefix_of
 from retriever.store import files
 from retriever.store.database import Store
-from retriever.store.records import Labelling, Root
+from retriever.store.records import File, Root
 
-# A missing root has moved when this share of its files has turned up elsewhere.
-MOVED_SHARE = 0.5
+# A missing root's files have moved when this share of them turns up in one place. Unless nearly
+# all do, that may be a partial copy of an unplugged drive, so the others stay.
+MOVED_SHARE, WHOLE_SHARE = 0.5, 0.8
 
 
 def hash_candidates(store: Store, surveys: list[Survey]) -> None:
@@ -28,34 +29,47 @@ def hash_candidates(store: Store, surveys: list[Survey]) -> None:
                 survey.hashes[path] = hashlib.sha256(read_file(Path(survey.path, path))).digest()
 
 
-def is_taken_over(store: Store, root: Root, surveys: list[Survey], notes: list[str]) -> bool:
-    """Whether a scanned root now holds this one's files. If so, it takes over their labels."""
-    for survey in surveys:
-        if is_within(root.path, survey.path) and survey.reaches(prefix_of(root.path, survey.path)):
-            _inherit(survey, root.labelling, prefix_of(root.path, survey.path))
-            return True
-    if not is_offline(root.path):
-        return False
+def take_over(
+    store: Store, root: Root, surveys: list[Survey], notes: list[str]
+) -> list[int] | None:
+    """Let a scanned root that now holds this one's files take them over, with their labels.
+
+    Returns the ids of the files that it took, or None if it took the whole root.
+    """
+    outer = [one for one in surveys if is_within(root.path, one.path)]
+    outer = [one for one in outer if one.reaches(prefix_of(root.path, one.path))]
+    if not outer and not is_offline(root.path):
+        return []
     with store.reading() as db:
         old = {path: file for path, file in files.under(db, root.id).items() if file.hash}
+    if outer:
+        _inherit(outer[0], root, prefix_of(root.path, outer[0].path), old)
+        return None
+    taken: list[int] = []
     for survey in surveys:
         arrived = {content: path for path, content in survey.hashes.items()}
-        moves = [(path, arrived[file.hash]) for path, file in old.items() if file.hash in arrived]
+        moves = {path: arrived[file.hash] for path, file in old.items() if file.hash in arrived}
         if moves and len(moves) >= MOVED_SHARE * len(old):
             prefix = mode(
-                new.removesuffix(path) if new.endswith(path) else "" for path, new in moves
+                new.removesuffix(path) if new.endswith(path) else "" for path, new in moves.items()
             )
-            _inherit(survey, root.labelling, prefix)
-            notes.append(f"{root.path} has moved to {Path(survey.path, prefix)}.")
-            return True
-    return False
-
-
-def _inherit(survey: Survey, old: Labelling, prefix: str) -> None:
-    own = survey.labelling
-    survey.labelling = Labelling(
-        own.mode if survey.known or prefix else old.mode,
-        {prefix + part: name for part, name in old.named.items()} | own.named,
-        own.sheet or old.sheet,
-        {prefix + path: row for path, row in old.rows.items()} | own.rows,
+            _inherit(survey, root, prefix, old)
+            taken = [
+                file.id
+                for path, file in old.items()
+                if path in moves or prefix + path in survey.scan.files
+            ]
+            if len(taken) >= WHOLE_SHARE * len(old):
+                notes.append(f"{root.path} has moved to {Path(survey.path, prefix)}.")
+                return None
+            break
+    notes.append(
+        f"{root.path} is missing or empty. Its {'other ' if taken else ''}images stay in the "
+        "index; 'retriever remove' takes them out."
     )
+    return taken
+
+
+def _inherit(survey: Survey, root: Root, prefix: str, old: dict[str, File]) -> None:
+    survey.labelling = root.labelling.within(survey.labelling, prefix)
+    survey.removed |= {file.hash for file in old.values() if file.state == "removed"}

@@ -2,7 +2,7 @@
 
 import os
 
-from retriever.errors import RetrieverError
+from retriever.errors import RetrieverError, UsageError
 from retriever.imaging.scan import is_within
 from retriever.store import corrections, files
 from retriever.store.database import Database
@@ -10,6 +10,8 @@ from retriever.store.database import Database
 
 def take_out(db: Database, given: str) -> None:
     """A root is forgotten. A file under one is marked, so that later scans leave it out."""
+    if not given:
+        raise UsageError("An empty name would mean the whole working folder. Name what to remove.")
     # A link to an image is indexed under its own name, not under its target's.
     parent, name = os.path.split(os.path.abspath(given))
     forms = {os.path.abspath(given), os.path.join(os.path.realpath(parent), name)}

@@ -54,6 +54,8 @@ class Request:
             )
         if self.label is not None and not as_label(self.label):
             raise UsageError("--label needs a name. For no labels, pass --labels none.")
+        if "" in self.folders or (self.label and not self.folders):
+            raise UsageError("Name a folder to index.")
         if self.workers is not None and self.workers < 1:
             raise UsageError("--workers must be at least 1.")
 

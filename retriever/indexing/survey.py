@@ -1,7 +1,8 @@
 """Scan the named folders, and set each beside what the index knows of it."""
 
+import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class Survey:
     Attributes:
         named: the parts of it that the user named, as prefixes of relative paths.
         hashes: of new files that may be known ones, moved.
+        removed: the hashes of files that the user took out and that have since moved here.
     """
 
     path: str
@@ -28,6 +30,7 @@ class Survey:
     known: dict[str, File]
     named: list[str] = field(default_factory=list)
     hashes: dict[str, bytes] = field(default_factory=dict)
+    removed: set[bytes | None] = field(default_factory=set)
 
     def is_new(self, path: str) -> bool:
         return path not in self.known or self.known[path][1:3] != self.scan.files[path]
@@ -38,7 +41,7 @@ class Survey:
 
 def is_offline(root: str) -> bool:
     """Whether a root is missing or holds no image, as the mount point of an unplugged drive."""
-    return not scan(root, first_only=True).files
+    return not scan(root, first_only=True).has_images
 
 
 def survey_folders(
@@ -50,7 +53,7 @@ def survey_folders(
     notes: list[str],
 ) -> list[Survey]:
     """Scan each named folder once, as part of any root that it lies in."""
-    named = {os.path.realpath(folder): folder for folder in folders}
+    named = {_as_known(os.path.realpath(folder), roots): folder for folder in folders}
     around = {root for root in roots if any(is_within(path, root) for path in named)}
     surveys: list[Survey] = []
     for path in sorted({*named, *(roots if rescan_all or not named else around)}):
@@ -66,10 +69,10 @@ def survey_folders(
         found = scan(path, choices.exclude)
         if path not in roots and not found.files:
             raise RetrieverError(_why_empty(named[path], found))
-        if found.files or found.excluded:
+        if found.has_images or found.excluded or path not in roots:
             with store.reading() as db:
                 known = files.under(db, roots[path].id) if path in roots else {}
-            labelling = roots[path].labelling if path in roots else Labelling(choices.labels)
+            labelling = roots[path].labelling if path in roots else Labelling()
             surveys.append(
                 Survey(path, found, labelling, known, [""] * (path in named or not named))
             )
@@ -82,6 +85,15 @@ def survey_folders(
             "it in, index it at its new place, or take it out with 'retriever remove'."
         )
     return surveys
+
+
+def _as_known(path: str, roots: Iterable[str]) -> str:
+    """Where the disk ignores letter case, `photos` is the root `Photos`."""
+    for root in (root for root in roots if is_within(path.casefold(), root.casefold())):
+        with contextlib.suppress(OSError):
+            if os.path.samefile(path[: len(root)], root):
+                return root + path[len(root) :]
+    return path
 
 
 def prefix_of(path: str, root: str, is_file: bool = False) -> str:

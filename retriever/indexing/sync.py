@@ -1,19 +1,16 @@
 """Bring the list of files in line with what is on disk."""
 
-import os
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
-from retriever.errors import RetrieverError
+from retriever.errors import RetrieverError, UsageError
 from retriever.imaging.scan import UNSUPPORTED, suffix
-from retriever.indexing.label_sheet import match_sheet
-from retriever.indexing.labels import MODES, Labeller
-from retriever.indexing.moves import hash_candidates, is_taken_over
-from retriever.indexing.survey import Survey, is_offline, survey_folders
+from retriever.indexing.labels import Labeller
+from retriever.indexing.moves import hash_candidates, take_over
+from retriever.indexing.relabel import chosen, read_sheets
+from retriever.indexing.survey import Survey, survey_folders
 from retriever.store import documents, files
 from retriever.store.database import Store
-from retriever.store.records import Choices, File, Labelling
+from retriever.store.records import Choices, File
 from retriever.text import counted, listed
 
 
@@ -34,18 +31,19 @@ def sync(
     surveys = survey_folders(store, roots, folders, choices, rescan_all, notes)
     hash_candidates(store, surveys)
     scanned = {survey.path for survey in surveys}
-    dropped = [
-        r
-        for r in roots.values()
-        if r.path not in scanned and is_taken_over(store, r, surveys, notes)
-    ]
-    notes += [
-        f"{root.path} is missing or empty. Its images stay in the index; 'retriever remove' takes "
-        "them out."
+    taken = {
+        root.id: take_over(store, root, surveys, notes)
         for root in roots.values()
-        if root.path not in scanned and root not in dropped and is_offline(root.path)
-    ]
-    _relabel(surveys, labels, label, notes)
+        if root.path not in scanned
+    }
+    for survey in surveys:
+        if (labels or label) and not all(part.endswith("/") for part in survey.named if part):
+            raise UsageError("--labels and --label take folders. For one image: retriever label")
+        if "" not in survey.labelling.modes:
+            survey.labelling.modes[""] = choices.labels
+        survey.labelling = chosen(survey.labelling, survey.named, labels, label)
+    others = [root for root in roots.values() if taken.get(root.id) is not None]
+    read_sheets(store, surveys, others, notes)
     plans = [_plan(survey, notes) for survey in surveys]
     with store.writing() as db:
         if documents.find(db, Choices) != (stored := choices.without_files()):
@@ -55,39 +53,12 @@ def sync(
             files.set_state(db, gone, "gone")
             files.update(db, changed)
             files.add(db, root_id, new)
-        for root in dropped:
-            files.drop_root(db, root.id)
+        for root_id, ids in taken.items():
+            if ids is None:
+                files.drop_root(db, root_id)
+            else:
+                files.set_state(db, ids, "gone")
     return notes
-
-
-def _relabel(
-    surveys: list[Survey], labels: str | None, label: str | None, notes: list[str]
-) -> None:
-    """Apply `--labels` and `--label` to the named roots, and read every sheet afresh."""
-    by_sheet: dict[str, list[Survey]] = {}
-    for survey in surveys:
-        if labels and survey.named:
-            sheet = None if labels in MODES else os.path.abspath(labels)
-            survey.labelling = (
-                replace(survey.labelling, sheet=sheet) if sheet else Labelling(labels)
-            )
-        if label:
-            kept = {
-                part: name
-                for part, name in survey.labelling.named.items()
-                if not part.startswith(tuple(survey.named))
-            }
-            named = kept | dict.fromkeys(survey.named, label)
-            survey.labelling = replace(survey.labelling, named=named)
-        if survey.labelling.sheet:
-            by_sheet.setdefault(survey.labelling.sheet, []).append(survey)
-    for sheet, users in by_sheet.items():
-        if not os.path.exists(sheet) and sheet != os.path.abspath(labels or ""):
-            notes.append(f"{sheet} is gone. The labels last read from it still hold.")
-            continue
-        rows = match_sheet(Path(sheet), {one.path: one.scan.files for one in users}, notes)
-        for survey in users:
-            survey.labelling = replace(survey.labelling, rows=rows[survey.path])
 
 
 def _plan(survey: Survey, notes: list[str]) -> tuple[list[tuple[str, File]], list[File], list[int]]:
@@ -100,28 +71,31 @@ def _plan(survey: Survey, notes: list[str]) -> tuple[list[tuple[str, File]], lis
         for path, file in survey.known.items()
         if (survey.is_new(path) if path in survey.scan.files else not path.startswith(unseen))
     ]
+    removed = {path: file for path, file in survey.known.items() if file.state == "removed"}
+    moved_away = survey.removed | {
+        f.hash for path, f in removed.items() if path not in survey.scan.files
+    }
     new, changed, left_out = [], [], 0
     for path, status in survey.scan.files.items():
+        is_removed = path in removed or survey.hashes.get(path, b"") in moved_away
+        state = "removed" if is_removed and not path.startswith(restored) else "present"
+        left_out += state == "removed"
         if survey.is_new(path):
-            state = (
+            fate = (
                 ("unsupported", "unsupported type")
                 if suffix(path) in UNSUPPORTED
-                else ("present", None)
+                else (state, None)
             )
-            new.append((path, File(0, *status, survey.hashes.get(path), *labeller(path), *state)))
-            continue
-        file = survey.known[path]
-        if file.state == "removed" and not path.startswith(restored):
-            left_out += 1
-        elif file.state in ("present", "removed"):
+            new.append((path, File(0, *status, survey.hashes.get(path), *labeller(path), *fate)))
+        elif (file := survey.known[path]).state in ("present", "removed"):
             # A file that was skipped is tried again: its cause may have been a passing one.
-            wanted = File(*file[:4], *labeller(path), "present", None)
+            wanted = File(*file[:4], *labeller(path), state, None)
             changed += [wanted] if wanted != file else []
     if labeller.dated:
         notes.append(f"Folders named like dates give no label: {listed(labeller.dated, 3)}.")
     if left_out:
         notes.append(
-            f"{counted(left_out, 'removed image')} under {survey.path} stayed out. To put one "
+            f"{counted(left_out, 'removed file')} under {survey.path} stayed out. To put one "
             "back, name the file or its subfolder: retriever index FILE"
         )
     return new, changed, gone

@@ -49,29 +49,40 @@ class Writer:
             self._store, request.folders, choices, request.labels, label, self._is_new(recipe)
         )
         try:
-            return self._finish(recipe, choices, notes, request.workers, request.scheduler)
-        except (PluginError, _Offline):
+            return self._finish(
+                recipe, choices.classifier, notes, request.workers, request.scheduler
+            )
+        except (PluginError, _Unworkable):
             # Choices that cannot work must not stay behind to stop the next run too.
             with self._store.writing() as db:
                 old = self._stored
                 documents.save(db, replace(old, labels=choices.labels, exclude=choices.exclude))
+                files.forgive_members(db)
             raise
 
     def remove(self, paths: Sequence[str]) -> IndexRun:
-        recipe = self._stored_recipe()
+        recipe, classifier = self._in_use()
         with self._store.writing() as db:
+            before = corrections.count(db)
             for path in paths:
                 take_out(db, path)
-        return self._finish(recipe, self._stored, [])
+            lost = counted(before - corrections.count(db), "labelled copy", "labelled copies")
+            notes = [f"That included {lost} kept in the index."] * (before > corrections.count(db))
+        return self._finish(recipe, classifier, notes)
 
     def refit(self) -> IndexRun:
-        """Publish the corrections that were saved, and anything else that waits."""
-        return self._finish(self._stored_recipe(), self._stored, [])
+        """Publish the corrections that were saved, and any files that wait."""
+        return self._finish(*self._in_use(), [])
 
-    def _stored_recipe(self) -> Recipe:
-        if not self._stored.descriptors:
+    def _in_use(self) -> tuple[Recipe, str]:
+        """What queries use now. Only `index` goes on with choices that an interrupted run made."""
+        used = self._published or self._stored
+        if not used.descriptors:
             raise self._store.missing()
-        return Recipe.of(self._stored.descriptors, self._stored.framing, self._plugins)
+        if self._published:
+            with self._store.writing() as db:
+                files.forgive_members(db)
+        return Recipe.of(used.descriptors, used.framing, self._plugins), used.classifier
 
     def _with_network(self, choices: Choices) -> Choices:
         """The default preset, or `classic` until its network can be had and used."""
@@ -85,7 +96,7 @@ class Writer:
 
     def _offline_roots(self) -> list[str]:
         with self._store.reading() as db:
-            return [root.path for root in files.roots(db) if is_offline(root.path)]
+            return [root for root in files.root_paths(db) if is_offline(root)]
 
     def _is_new(self, recipe: Recipe) -> bool:
         old = self._published
@@ -97,7 +108,7 @@ class Writer:
     def _finish(
         self,
         recipe: Recipe,
-        choices: Choices,
+        classifier: str,
         notes: list[str],
         workers: int | None = None,
         scheduler: str | None = None,
@@ -105,7 +116,7 @@ class Writer:
         store, everything = self._store, self._is_new(recipe)
         before = self._published.images if self._published else 0
         if everything and before and (offline := self._offline_roots()):
-            raise _Offline(
+            raise _Unworkable(
                 f"Other descriptors or another scale need every image, but {listed(offline)} is "
                 "missing or empty. Plug it in, or take it out with 'retriever remove'."
             )
@@ -113,17 +124,24 @@ class Writer:
             corrections.enlist_kept(db)
         tally = extract(store, recipe, everything, workers, scheduler, self._progress)
         notes += tally.notes(recipe.framing)
-        with store.reading() as db:
+        with store.writing() as db:
+            corrections.follow_edits(db)
             skipped, unsupported = files.troubles(db)
-            if not self._published and not changes.wanted(db, recipe.framing, True, limit=1):
-                raise RetrieverError(_nothing_usable(skipped, unsupported))
-        arrived, dropped = publish(store, recipe, choices.classifier, everything, self._progress)
+            if everything and not changes.wanted(db, recipe.framing, True, limit=1):
+                raise _Unworkable(_nothing_usable(skipped, unsupported))
+        arrived, dropped = publish(store, recipe, classifier, everything, self._progress)
         with store.reading() as db:
             images, classes = documents.load(db, State).images, len(members.label_counts(db))
             vote = documents.find(db, Vote)
             clashes = members.disagreements(db, (one.picture for one in arrived if one.label))
         if clashes:
-            pairs = [" = ".join(f"{one.path} ({one.label})" for one in same) for same in clashes]
+            pairs = [
+                " = ".join(
+                    f"{one.path}{f' #{one.number}' * bool(one.number)} ({one.label})"
+                    for one in same
+                )
+                for same in clashes
+            ]
             notes.append(
                 f"Identical files have different labels: {listed(list(dict.fromkeys(pairs)))}"
             )
@@ -147,5 +165,5 @@ def _nothing_usable(skipped: list[Skipped], unsupported: list[str]) -> str:
     return "No object was found in any photo. Objects need a plain ground around them."
 
 
-class _Offline(RetrieverError):
-    """Every image is needed, and some cannot be read."""
+class _Unworkable(RetrieverError):
+    """The new choices cannot be carried out on these images."""

@@ -100,7 +100,7 @@ def accepted_against_error(scores: list[Score]) -> Draw:
             axes,
             [str(colour) for colour in colours],
             [score.name for score in scores],
-            loc="upper left",
+            loc="upper center",
         )
 
     return draw
@@ -115,6 +115,7 @@ def accuracies(scores: list[Score]) -> Draw:
             axes.plot(score.accuracy, row, "o", color=line.get_color())
         axes.set_yticks(range(len(scores)), [_short(score.name) for score in scores])
         axes.set_ylim(len(scores) - 0.5, -0.5)
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
 
     return draw

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from retriever.answering.lot import Summary
-from retriever.indexing.correct import photo_id
+from retriever.indexing.correct import row_id
 from retriever.results import Result
 from retriever.study.scores import Mistake, Score
 
@@ -53,7 +53,7 @@ def lot_row(result: Result, given: str | None = None) -> dict[str, Any]:
         row[f"match_{rank}"] = match and match.path
         row[f"match_{rank}_label"] = match and match.label
         row[f"match_{rank}_similarity"] = match and match.similarity
-    return row | {"id": photo_id(result.content)}
+    return row | {"id": row_id(result.content, result.label)}
 
 
 def summary_rows(summaries: Iterable[Summary]) -> Iterator[dict[str, Any]]:

@@ -31,7 +31,7 @@ def save(db: Database, corrections: Iterable[Correction]) -> list[Correction]:
         kept_hash = kept and hashlib.sha256(kept).digest()
         box = one.box and json.dumps(one.box)
         db.execute(
-            "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, datetime())",
             (*key, box, one.label, os.fsencode(one.path), kept_hash, kept),
         )
     return undo[::-1]
@@ -58,6 +58,23 @@ def kept_paths(db: Database) -> dict[int, str]:
 
 def delete(db: Database, ids: Iterable[int]) -> None:
     db.execute(f"DELETE FROM corrections WHERE id IN {EACH}", id_list(ids))
+
+
+def follow_edits(db: Database) -> None:
+    """A file that was saved again with the same picture, say with a rating, keeps its labels."""
+    edits = db.execute(
+        """SELECT old.hash, old.root, old.path FROM corrections c
+        CROSS JOIN files old ON old.hash = c.hash WHERE old.state = 'gone' GROUP BY old.id"""
+    ).fetchall()
+    db.conn.executemany(
+        """INSERT OR IGNORE INTO corrections (hash, number, box, label, path, saved)
+        SELECT new.hash, number, box, c.label, c.path, saved FROM files new INDEXED BY stale_files
+        CROSS JOIN photos now ON now.hash = new.hash CROSS JOIN photos was ON was.hash = ?1
+        CROSS JOIN corrections c ON c.hash = ?1
+        WHERE stale AND new.root = ?2 AND new.path = ?3 AND new.state = 'present'
+        AND (now.width, now.height, now.fingerprint) = (was.width, was.height, was.fingerprint)""",
+        edits,
+    )
 
 
 def enlist_kept(db: Database) -> None:

@@ -1,6 +1,8 @@
 """Opening the file, transactions, and the writer's lock."""
 
 import json
+import os
+import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
@@ -41,14 +43,16 @@ class Store:
     def __init__(self, path: Path, create: bool = False) -> None:
         self.path = path
         self._turn = threading.RLock()
-        if path.is_dir():
+        if os.path.isdir(path):
             raise StoreError(f"{path} is a folder. --db takes the index's file name.")
-        if not create and not path.exists():
+        if not create and not os.path.exists(path):
             raise self.missing()
         with self._explained():
             if create:
                 path.parent.mkdir(parents=True, exist_ok=True)
-            address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+            # SQLite wants a Windows share as file:////server/share, with no authority.
+            uri = re.sub("^file://(?!/)", "file:////", path.absolute().as_uri())
+            address = f"{uri}?mode={'rwc' if create else 'rw'}"
             connection = sqlite3.connect(
                 address, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
             )
@@ -64,6 +68,8 @@ class Store:
         db.execute("PRAGMA trusted_schema = OFF")
         # Spilling would lock readers out from the middle of a publication, not only at its end.
         db.execute("PRAGMA cache_spill = OFF")
+        # With auto_vacuum, nothing of a removed image stays in a file that may be sent.
+        db.execute("PRAGMA secure_delete = FAST")
         db.execute("PRAGMA cache_size = -65536")
         with self.reading():
             owner, version = (self._pragma(name) for name in ("application_id", "user_version"))
@@ -72,6 +78,7 @@ class Store:
             if not create:
                 raise self.missing()
             db.execute(f"PRAGMA page_size = {PAGE_SIZE}")
+            db.execute("PRAGMA auto_vacuum = FULL")
         elif owner != APPLICATION_ID or kinds & {"trigger", "view"}:
             raise StoreError(
                 f"{self.path} is another program's database, not a retriever index. It was left "
@@ -153,7 +160,7 @@ class Store:
             yield
         except OSError as error:
             raise StoreError(f"Cannot write to {self.path}: {error.strerror}.") from error
-        except (sqlite3.Error, Damage) as error:
+        except (sqlite3.Error, json.JSONDecodeError, Damage) as error:
             raise StoreError(self._explanation(error)) from error
 
     def _explanation(self, error: Exception) -> str:

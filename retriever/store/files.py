@@ -26,6 +26,10 @@ def roots(db: Database) -> list[Root]:
     ]
 
 
+def root_paths(db: Database) -> list[str]:
+    return [os.fsdecode(path) for (path,) in db.execute("SELECT path FROM roots ORDER BY path")]
+
+
 def save_root(db: Database, path: str, labelling: Labelling) -> int:
     row = os.fsencode(path), json.dumps(vars(labelling))
     db.execute(
@@ -84,7 +88,15 @@ def set_state(db: Database, ids: Iterable[int], state: str) -> None:
 
 
 def set_problems(db: Database, problems: Iterable[tuple[int, str]]) -> None:
-    db.conn.executemany("UPDATE files SET problem = ?2, stale = 1 WHERE id = ?1", problems)
+    db.conn.executemany("UPDATE files SET problem = ?2 WHERE id = ?1", problems)
+
+
+def forgive_members(db: Database) -> None:
+    """Forget why published files failed under choices that were then given up."""
+    db.execute(
+        "UPDATE files SET problem = NULL WHERE problem NOT NULL "
+        "AND EXISTS (SELECT 1 FROM members WHERE file = files.id)"
+    )
 
 
 def described_sizes(db: Database) -> set[int]:

@@ -45,8 +45,11 @@ def labelled(db: Database) -> dict[int, Member]:
     return where(db, "label > ''")
 
 
-def by_id(db: Database, ids: Iterable[int]) -> dict[int, Member]:
-    return where(db, f"id IN {EACH}", id_list(ids))
+def by_id(db: Database, ids: Sequence[int]) -> dict[int, Member]:
+    found = where(db, f"id IN {EACH}", id_list(ids))
+    if len(found) < len(ids):
+        raise Damage("some members are missing")
+    return found
 
 
 def _among(labels: list[str] | None) -> tuple[str, list[str]]:

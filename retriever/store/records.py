@@ -52,16 +52,27 @@ class State:
 class Labelling:
     """How one root's files get their labels.
 
+    All but `rows` are keyed by a folder's relative path with its closing `/`, or by "" for the
+    whole root; the deepest folder that holds a file decides.
+
     Attributes:
-        named: from `--label`, by the folder's relative path with its closing `/`.
-        sheet, rows: a CSV's path, and its label and group for each relative path. The rows are
-            kept, so that they hold when the sheet is gone.
+        modes, sheets: from `--labels`.
+        named: from `--label`.
+        rows: for each relative path the label, group and `file` cell of its sheet's row. They are
+            kept, so that they hold when the sheet is gone or the root has moved.
     """
 
-    mode: str = "path"
+    modes: dict[str, str] = field(default_factory=dict)
     named: dict[str, str] = field(default_factory=dict)
-    sheet: str | None = None
+    sheets: dict[str, str] = field(default_factory=dict)
     rows: dict[str, list[str]] = field(default_factory=dict)
+
+    def within(self, outer: "Labelling", prefix: str) -> "Labelling":
+        """These rules as part of another root's, in which this one's folder is at `prefix`."""
+        pairs = zip(vars(self).values(), vars(outer).values(), strict=True)
+        return Labelling(
+            *(theirs | {prefix + k: v for k, v in own.items()} for own, theirs in pairs)
+        )
 
 
 class Root(NamedTuple):

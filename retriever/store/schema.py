@@ -43,6 +43,7 @@ def format_1(db: Database) -> None:
         path=bytes,
         kept_hash=bytes,
         kept=bytes,
+        saved=str,
     )
     table("definitions", ("definition",), id=int, definition=str, dtype=str, length=int)
     table(

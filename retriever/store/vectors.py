@@ -56,8 +56,8 @@ def waiting(
     ids = definition_ids(db, definitions)
     rows = db.execute(
         f"""SELECT f.id, r.path, f.path, f.size, c.kept, photo.id IS NULL,
-            (SELECT group_concat(definition) FROM vectors
-             WHERE picture = (SELECT min(id) FROM pictures WHERE pictures.photo = photo.id))
+            (SELECT ifnull((SELECT group_concat(definition) FROM vectors WHERE picture = p.id), '')
+             FROM pictures p WHERE p.photo = photo.id LIMIT 1)
         FROM files f LEFT JOIN roots r ON r.id = f.root
         LEFT JOIN corrections c ON f.root IS NULL AND c.kept_hash = f.hash
         LEFT JOIN photos photo ON photo.hash = f.hash AND photo.framing = ?
@@ -149,7 +149,7 @@ def sweep(db: Database, framing: Framing, definitions: Sequence[str], everything
     db.execute(f"DELETE FROM pictures WHERE photo IN {EACH}", photos)
     db.execute(f"DELETE FROM photos WHERE id IN {EACH}", photos)
     used = id_list(definition_ids(db, definitions))
-    if db.execute(f"DELETE FROM definitions WHERE id NOT IN {EACH}", used).rowcount:
+    if everything and db.execute(f"DELETE FROM definitions WHERE id NOT IN {EACH}", used).rowcount:
         db.execute(f"DELETE FROM vectors WHERE definition NOT IN {EACH}", used)
     db.execute("DELETE FROM files WHERE stale AND state = 'gone'")
     db.execute("UPDATE files SET stale = 0 WHERE stale")

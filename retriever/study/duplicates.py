@@ -16,6 +16,7 @@ from retriever.errors import ImageError
 from retriever.imaging.copies import FINE_SIDE, are_copies, are_near_shots, corners
 from retriever.imaging.decode import decode, read_file
 from retriever.imaging.resize import shrink
+from retriever.imaging.scan import stamp, suffix
 from retriever.indexing.progress import Progress
 from retriever.search.lists import nearest_others
 from retriever.search.space import on_sphere
@@ -132,8 +133,9 @@ def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicate
     return sorted(found, key=lambda group: group.paths)
 
 
-def _best_first(shot: Shot) -> tuple[int, int, int, int, str]:
-    return -shot.width * shot.height, -shot.size, shot.mtime, len(shot.path), shot.path
+def _best_first(shot: Shot) -> tuple[int, bool, int, int, int, str]:
+    has_palette = suffix(shot.path) == ".gif"
+    return -shot.width * shot.height, has_palette, -shot.size, shot.mtime, len(shot.path), shot.path
 
 
 def _like_fingerprints(shots: list[Shot]) -> list[tuple[int, int]]:
@@ -167,7 +169,7 @@ def _is_unchanged(shot: Shot) -> bool:
         status = os.stat(shot.path)
     except OSError:
         return False
-    return (status.st_size, status.st_mtime_ns) == (shot.size, shot.mtime)
+    return stamp(status) == (shot.size, shot.mtime)
 
 
 def _kind(files: list[Shot]) -> Kind:

@@ -85,6 +85,11 @@ def evaluate(
         notes.append(
             f"Fitted on a sample of {len(sample.members):,} of {len(labelled):,} references."
         )
+    if len(points) > 1 and not (folder or split):
+        notes.append(
+            "These folds hold out the neighbours by all the compared descriptors, so the index's "
+            "figures differ a little from its own."
+        )
     if folder:
         tests = read_holdout(reader, folder, union(contenders), known, notes, skipped, progress)
         method = f"the labelled folder {folder}"

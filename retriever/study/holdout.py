@@ -48,7 +48,7 @@ def read_holdout(
     with reader.current() as snapshot:
         mode = documents.load(snapshot.db, Choices).labels
         indexed = {shot.hash for shot in members.shots(snapshot.db)}
-    labeller = Labeller(Labelling("path" if mode == "none" else mode), tasks)
+    labeller = Labeller(Labelling({"": "path" if mode == "none" else mode}), tasks)
     chosen = [
         (path, labeller(name)[0], task) for name, (path, task) in tasks.items() if labeller(name)[0]
     ]

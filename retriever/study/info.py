@@ -38,7 +38,7 @@ def info(store: Store) -> Info:
             labels=members.label_counts(db),
             corrections=corrections.count(db),
             pending=pending(db),
-            roots=[root.path for root in files.roots(db)],
+            roots=files.root_paths(db),
             descriptors=[
                 ":".join([choice.name, *map("=".join, choice.parameters)])
                 for choice in made_with.descriptors

@@ -125,7 +125,13 @@ def _add_queries(app: FastAPI, desk: Desk) -> None:
         preview = data_url(jpeg(shrink(photo.rgb, PREVIEW_SIDE)))
         html = _fragment("answers", found, hints(found, "Tick 'Each object on its own'"))
         return _json(
-            {"html": html, "preview": preview, "width": photo.width, "height": photo.height}
+            {
+                "html": html,
+                "marks": _fragment("marks", found, photo),
+                "preview": preview,
+                "width": photo.width,
+                "height": photo.height,
+            }
         )
 
 

@@ -51,6 +51,7 @@ async function find(crop) {
   Object.assign(photo, { width: answer.width, height: answer.height });
   $("photo").src = answer.preview;
   $("answers").innerHTML = answer.html;
+  $("marks").innerHTML = answer.marks;
   $("asked").hidden = false;
 }
 
@@ -113,6 +114,7 @@ async function go(wanted) {
   const position = Math.min(Math.max(wanted, 0), lot.count - 1);
   item = { position, ...(await call(`/lot/${position}`)) };
   $("item").innerHTML = item.html;
+  if ($("item").getBoundingClientRect().top < 0) $("item").scrollIntoView();
 }
 
 async function label(name) {
@@ -160,7 +162,7 @@ document.addEventListener("keydown", (event) => {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   if (key === "Enter" && (event.repeat || event.target.matches("button, a:not([aria-current=true])"))) return;
   const button = () => $(`${view()}-view`).querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (key === "l" && view() === "lot") $("other")?.elements.label.focus();
+  if (key === "l" && view() === "lot") $("other")?.elements.label.focus({ preventScroll: true });
   else if (button()) step(() => button() && press(button()));
   else return;
   event.preventDefault();
