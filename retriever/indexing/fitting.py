@@ -85,10 +85,7 @@ def appended(
         layout = Layout(space, documents.load(db, Metric), kohonen, documents.load(db, Quantizer))
         # With nothing touched, it is the classifier that changed.
         if not touched or any(member.label for member in touched):
-            published = members.labelled(db)
-            if published.keys() <= leaving.keys() and not any(one.label for one in arriving):
-                published = members.every(db)
-            sample = Sample.of([*(m for n, m in published.items() if n not in leaving), *arriving])
+            sample = Sample.published(db, leaving, arriving)
     judges: list[Novelty | Vote] = []
     if sample:
         sampled = _projected(store, state, space, sample.pictures).astype(np.float32)

@@ -20,7 +20,7 @@ from retriever.indexing.sync import sync
 from retriever.results import IndexRun, Skipped
 from retriever.store import changes, corrections, documents, files, members
 from retriever.store.database import Store
-from retriever.store.records import Choices, State
+from retriever.store.records import Choices, Member, State
 from retriever.text import as_label, counted, listed
 
 log = logging.getLogger("retriever")
@@ -135,16 +135,8 @@ class Writer:
             vote = documents.find(db, Vote)
             clashes = members.disagreements(db, (one.picture for one in arrived if one.label))
         if clashes:
-            pairs = [
-                " = ".join(
-                    f"{one.path}{f' #{one.number}' * bool(one.number)} ({one.label})"
-                    for one in same
-                )
-                for same in clashes
-            ]
-            notes.append(
-                f"Identical files have different labels: {listed(list(dict.fromkeys(pairs)))}"
-            )
+            pairs = [" = ".join(map(_with_label, same[:2])) for same in clashes]
+            notes.append(f"Identical files have different labels: {listed(pairs)}")
         if classes > MAX_CLASSES:
             notes.append(
                 f"{counted(classes, 'class', 'classes')} are too many to test, so the nearest "
@@ -155,6 +147,10 @@ class Writer:
         return IndexRun(
             images, classes, tally.described, dropped, skipped, unsupported, notes, support
         )
+
+
+def _with_label(member: Member) -> str:
+    return f"{member.path}{f' #{member.number}' if member.number else ''} ({member.label})"
 
 
 def _nothing_usable(skipped: list[Skipped], unsupported: list[str]) -> str:

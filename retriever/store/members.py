@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from sqlite_utils import Database
 
-from retriever.arrays import Array
+from retriever.arrays import Array, evenly
 from retriever.store.database import EACH, Damage, id_list
 from retriever.store.records import Member
 
@@ -41,8 +41,17 @@ def every(db: Database) -> dict[int, Member]:
     return where(db, "TRUE")
 
 
-def labelled(db: Database) -> dict[int, Member]:
-    return where(db, "label > ''")
+def thinned(
+    db: Database, quotas: Mapping[str | None, int], without: Collection[int]
+) -> list[Member]:
+    """So many of each label, evenly spread, and all whose label a person gave."""
+    chosen = []
+    for label, quota in quotas.items():
+        rows = db.execute("SELECT id FROM members WHERE label IS ? ORDER BY id", [label])
+        ids = [number for (number,) in rows if number not in without]
+        chosen += [ids[row] for row in evenly(len(ids), quota)]
+    found = by_id(db, chosen) | where(db, "corrected")
+    return [member for number, member in found.items() if number not in without]
 
 
 def by_id(db: Database, ids: Sequence[int]) -> dict[int, Member]:
@@ -122,13 +131,14 @@ def shots(db: Database) -> list[Shot]:
 
 
 def disagreements(db: Database, pictures: Iterable[int]) -> list[list[Member]]:
-    """Among these pictures, the identical files that have different labels."""
-    found: dict[int, list[Member]] = {}
+    """For each of these pictures that has several labels, one member with each."""
+    found: dict[int, dict[str, Member]] = {}
     condition = f"""picture IN (SELECT picture FROM members WHERE picture IN {EACH}
         GROUP BY picture HAVING count(DISTINCT label) > 1)"""
     for member in where(db, condition, id_list(pictures)).values():
-        found.setdefault(member.picture, []).append(member)
-    return list(found.values())
+        if member.label:
+            found.setdefault(member.picture, {}).setdefault(member.label, member)
+    return [list(by_label.values()) for by_label in found.values()]
 
 
 def next_id(db: Database) -> int:

@@ -48,8 +48,8 @@ def evaluate(
     if split is not None and (folder or not 0 < split < 100):
         raise UsageError("--split takes the percentage to train on, such as 80, and no folder.")
     with reader.current() as snapshot:
-        labelled = members.labelled(snapshot.db)
-        sample = Sample.of(labelled.values())
+        labelled = sum(members.label_counts(snapshot.db).values())
+        sample = Sample.published(snapshot.db)
         if len(sample.classes) < 2:
             raise RetrieverError(
                 f"Evaluating needs 2 to {MAX_CLASSES:,} classes; "
@@ -81,10 +81,8 @@ def evaluate(
 
     notes, skipped, tests = [], list[Skipped](), None
     method = f"{FOLDS} folds of runs, with twins and neighbours held out too"
-    if len(sample.members) < len(labelled):
-        notes.append(
-            f"Fitted on a sample of {len(sample.members):,} of {len(labelled):,} references."
-        )
+    if len(sample.members) < labelled:
+        notes.append(f"Fitted on a sample of {len(sample.members):,} of {labelled:,} references.")
     if len(points) > 1 and not (folder or split):
         notes.append(
             "These folds hold out the neighbours by all the compared descriptors, so the index's "
