@@ -11,7 +11,6 @@ NETWORK = Network(
     sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     builder="vit",
     version=1,
-    side=224,
 )
 
 
@@ -28,4 +27,4 @@ class Dinov2(Descriptor):
         return NETWORK.prepare()
 
     def describe(self, picture: Picture) -> Array:
-        return NETWORK.run(picture.upright(NETWORK.side))
+        return NETWORK.run(picture.crop)

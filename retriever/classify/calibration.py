@@ -13,9 +13,9 @@ DOUBT = 0.1  # Promises hold with 90% confidence.
 DEFAULT_MAX_ERROR = 0.05
 MOST_SURE = 0.9999  # Only a person's label is certain.
 # The surest slice of a weak reference is a few easy runs, and a new lot's slice is other runs. So
-# a slice under this share counts for proportionally less. Without this, wheat kernels from new
-# photos were wrong in 11% of the 28% accepted.
-FULL_SHARE = 0.5
+# where over a fifth is wrong, a slice under half counts for proportionally less. Without this,
+# wheat kernels from new photos were wrong in 11% of the 28% accepted.
+WEAK_ERROR, FULL_SHARE = 0.2, 0.5
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ class Calibration:
         cuts = np.flatnonzero(np.diff(self.lead, append=-np.inf) < 0)
         cuts = cuts[np.diff(errors[cuts], append=np.inf) > 0]
         for cut in cuts[errors[cuts] <= max_error * counts[cuts]][::-1]:
-            discount = min(1.0, counts[cut] / counts[-1] / FULL_SHARE)
+            is_weak = errors[-1] > WEAK_ERROR * counts[-1]
+            discount = min(1.0, counts[cut] / counts[-1] / FULL_SHARE) if is_weak else 1.0
             if _supports(discount * errors[cut], discount * counts[cut], max_error):
                 return float(self.lead[cut])
         return math.inf

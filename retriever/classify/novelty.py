@@ -9,8 +9,9 @@ from retriever.arrays import Array, squared_distances
 from retriever.classify.folds import runs
 from retriever.search.space import Space
 
-# Of the references' own distances to another run. 99 flags about 1% of a set's own images.
-PERCENTILE = 99
+# Of the references' own distances to another run, and a margin over that. Together they flag
+# about 1% of a set's own images, and 99% of other sets'.
+PERCENTILE, MARGIN = 99, 1.06
 # A few strays among the references must not widen the limit beyond this many times the median.
 MOST_OVER_MEDIAN = 8.0
 # Scaling is fitted to the references, so new images lie farther out, by about this over n.
@@ -42,7 +43,7 @@ class Novelty:
         limit = LONE_LIMIT
         if len(nearest):
             limit = min(np.percentile(nearest, PERCENTILE), MOST_OVER_MEDIAN * np.median(nearest))
-            limit *= 1 + FEW_ALLOWANCE / len(points)
+            limit *= MARGIN + FEW_ALLOWANCE / len(points)
         return Novelty(points.astype(np.float16), float(limit))
 
     @cached_property

@@ -11,8 +11,9 @@ from retriever.classify.interface import Examples, Tested
 
 # The kernel's sharpness in units of the mean squared distance, and the ridge. Accuracy with a
 # network is flat around the first; few-column descriptors need the sharper ones.
-SETTINGS = ((0.5, 0.03), (0.5, 0.3), (2.0, 0.1), (8.0, 0.3))
+SETTINGS = ((0.5, 0.07), (0.5, 0.3), (2.0, 0.1), (8.0, 0.3))
 TUNING_EXAMPLES = 1400
+CLEAR_GAIN = 3  # Standard errors.
 SOFT_MARGIN_C = 10.0
 
 
@@ -74,7 +75,12 @@ def tuned_least_squares(examples: Examples, folds: Folds) -> Tested:
         for fold in folds
     ]
     tried = {setting: held_out_scores(few, few_folds, setting) for setting in SETTINGS}
-    best = min(SETTINGS, key=lambda setting: float(np.square(tried[setting] - few.one_hot).sum()))
+    errors = {key: np.square(scores - few.one_hot).sum(axis=1) for key, scores in tried.items()}
+    best = min(SETTINGS, key=lambda setting: float(errors[setting].sum()))
+    # With ten references a class, following every small gain cost 0.8 points of accuracy.
+    gains = errors[SETTINGS[0]] - errors[best]
+    if gains.mean() <= CLEAR_GAIN * gains.std() / np.sqrt(folds.evidence[rows].sum()):
+        best = SETTINGS[0]
     is_whole = len(rows) == len(examples.labels)
     scores = tried[best] if is_whole else held_out_scores(examples, folds.each, best)
     return Tested("svm", partial(fit_least_squares, setting=best), scores)

@@ -133,16 +133,20 @@ class Picture:
         """`upright(224)`."""
         return _frozen(self.upright(CROP_SIDE))
 
-    def upright(self, side: int) -> Array:
-        """A square of the object, its long axis level; the whole frame when there is no object."""
+    def upright(self, side: int, stretch: float = 1.0) -> Array:
+        """A square of the object, its long axis level; the whole frame when there is no object.
+
+        A slender object is widened by up to `stretch` times, to fill the square.
+        """
         if self.pose is None:
             return resize(self.rgb, side, side)
         span = CROP_MARGIN * max(self.pose.length, self.pose.width)
         if span > 2 * side:  # Turning samples only four neighbours, and would alias.
-            return resize(self.upright(2 * side), side, side)
-        c, s = (span / side * turn(self.pose.angle) for turn in (math.cos, math.sin))
-        (x, y), half = self.pose.centre, (side - 1) / 2
-        to_source = np.array([[c, -s, x - half * (c - s)], [s, c, y - half * (s + c)]])
+            return resize(self.upright(2 * side, stretch), side, side)
+        along, across = span / side, max(CROP_MARGIN * self.pose.width, span / stretch) / side
+        c, s = math.cos(self.pose.angle), math.sin(self.pose.angle)
+        turn = np.array([[c * along, -s * across], [s * along, c * across]])
+        to_source = np.column_stack([turn, self.pose.centre - turn.sum(axis=1) * (side - 1) / 2])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(
             self.rgb, to_source, (side, side), None, flags, borderValue=self.ground

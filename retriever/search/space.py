@@ -20,6 +20,7 @@ DIRECTIONS_PER_WEIGHT = 200
 MIN_DIRECTIONS, MAX_DIRECTIONS = 24, 256
 # The extra coordinate that `on_sphere` adds, beside a typical point's length of 1.
 LIFT = 0.3
+SUBSPACE_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -133,12 +134,24 @@ def principal_axes(centred: Array, count: int) -> Array:
     """The directions of most variance as columns, at most `count`, and none without variance."""
     few_rows = len(centred) < centred.shape[1]
     product = centred @ centred.T if few_rows else centred.T @ centred
-    variances, directions = np.linalg.eigh(product)
+    variances, directions = _leading(product, count)
     order = np.flatnonzero(variances > 1e-5 * variances[-1] + 1e-12)[::-1][:count]
     axes = directions[:, order]
     if few_rows:
         axes = np.linalg.qr(centred.T @ axes)[0]
     return np.ascontiguousarray(axes, np.float32)
+
+
+def _leading(product: Array, count: int) -> tuple[Array, Array]:
+    """Eigenvalues and eigenvectors, rising. Of a large matrix, about the last `count` only."""
+    if len(product) < 4 * count + 64:
+        return np.linalg.eigh(product)
+    # Subspace iteration takes a third of the time, and scikit-learn's costs a second to import.
+    basis = np.random.default_rng(0).standard_normal((len(product), count + 32), np.float32)
+    for _ in range(SUBSPACE_ROUNDS):
+        basis = np.linalg.qr(product @ basis)[0]
+    variances, within = np.linalg.eigh(basis.T @ product @ basis)
+    return variances, basis @ within
 
 
 def on_sphere(points: Array) -> Array:

@@ -16,8 +16,7 @@ OPSET = 20
 class Graph:
     """Collects nodes. Calling it adds one, and returns the name of its output."""
 
-    def __init__(self, side: int) -> None:
-        self.side = side
+    def __init__(self) -> None:
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
         self._numbers = count()
@@ -41,7 +40,7 @@ class Graph:
     def serialise(self, parts: list[str]) -> bytes:
         """The model whose one output is `parts`, flattened and joined."""
         joined = self("Concat", *(self("Flatten", part) for part in parts), axis=1)
-        shape = [1, 3, self.side, self.side]
+        shape: list[int | str] = [1, 3, "side", "side"]
         graph = helper.make_graph(
             self._nodes,
             "descriptor",

@@ -12,9 +12,9 @@ FIRST_HARD_SWISH_STAGE = 2
 WIDE_POOLED = ("blocks.2.2", "blocks.3.1")
 
 
-def build(weights: dict[str, Array], side: int) -> bytes:
+def build(weights: dict[str, Array]) -> bytes:
     """Outputs each stage's mean and spread, the wide means, and last the usual 576 features."""
-    g = Graph(side)
+    g = Graph()
     stages: list[str] = []
     wide: list[str] = []
 

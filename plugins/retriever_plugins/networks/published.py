@@ -32,14 +32,13 @@ class Network:
     sha256: str
     builder: str
     version: int
-    side: int
 
     def prepare(self) -> str:
         _session(self, _cache_folder())
         return self.sha256
 
     def run(self, rgb: Array) -> Array:
-        planes = np.empty((1, 3, self.side, self.side), np.uint8)
+        planes = np.empty((1, 3, *rgb.shape[:2]), np.uint8)
         cv2.split(rgb, list(planes[0]))
         pooled: Array = _session(self, _cache_folder()).run(planes)[0]
         return pooled
@@ -51,7 +50,7 @@ def _cache_folder() -> str | None:
 
 @cache
 def _session(network: Network, folder: str | None) -> Session:
-    name = f"{network.builder}-{network.version}-{network.side}-{network.sha256[:16]}.onnx"
+    name = f"{network.builder}-{network.version}-{network.sha256[:16]}.onnx"
     graph = Path(folder or user_cache_path("retriever", appauthor=False), name)
     if graph.exists():
         with contextlib.suppress(Exception):  # A damaged graph is built again.
@@ -59,7 +58,7 @@ def _session(network: Network, folder: str | None) -> Session:
     from safetensors.numpy import load
 
     build = import_module(f"{__package__}.{network.builder}").build
-    model = build(load(_checked_weights(network)), network.side)
+    model = build(load(_checked_weights(network)))
     try:
         graph.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=graph.parent) as scratch:

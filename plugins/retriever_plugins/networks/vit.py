@@ -7,12 +7,13 @@ from retriever import Array
 from retriever_plugins.networks.graph import IMAGENET_STD, Graph
 
 PATCH, WIDTH, HEADS, LAYERS = 14, 384, 6, 12
+CELLS = 16  # So the picture must be 224 pixels a side.
 TEXTURE_LAYER = 8
 
 
-def build(weights: dict[str, Array], side: int) -> bytes:
+def build(weights: dict[str, Array]) -> bytes:
     """Outputs the ninth layer's patch mean and maximum, the last's maximum, and the class token."""
-    g = Graph(side)
+    g = Graph()
 
     def norm(x: str, name: str) -> str:
         scale, shift = weights[f"{name}.weight"], weights[f"{name}.bias"]
@@ -34,7 +35,7 @@ def build(weights: dict[str, Array], side: int) -> bytes:
     x = g("Conv", g.centred_input(), kernel, weights[f"{embed}.bias"], strides=[PATCH, PATCH])
     x = g("Transpose", g("Reshape", x, np.array([WIDTH, -1], np.int64)))
     x = g("Concat", weights["embeddings.cls_token"][0], x, axis=0)
-    x = g("Add", x, _positions(weights["embeddings.position_embeddings"][0], side // PATCH))
+    x = g("Add", x, _positions(weights["embeddings.position_embeddings"][0], CELLS))
     parts = []
     first, one, end = (np.array([n], np.int64) for n in (0, 1, 2**31))
     for number in range(LAYERS):
