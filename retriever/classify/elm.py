@@ -11,6 +11,8 @@ C = 5.0
 HIDDEN = 1000
 # Points have unit length, so this is the spread of each hidden unit's input.
 HIDDEN_GAIN = 2.0
+# Gives the hidden layer about the points' own spread, so that C means the same for both.
+OUTPUT_SCALE = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,4 +47,4 @@ def output_weights(layer: Array, targets: Array) -> Array:
 
 
 def _sigmoids(points: Array, hidden: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-points @ hidden)))
+    return np.asarray(OUTPUT_SCALE / (1 + np.exp(-points @ hidden)))
