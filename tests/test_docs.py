@@ -20,7 +20,7 @@ PAGES = [
     *ROOT.glob("*.md"),
     *(
         page
-        for part in ("docs", "index", "plugins", "samples")
+        for part in ("docs", "index", "plugins", "samples", "benchmarks")
         for page in (ROOT / part).glob("*.md")
     ),
 ]

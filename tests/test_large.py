@@ -87,6 +87,13 @@ def test_a_change_of_labels_reaches_the_vote(large):
     assert "odd" in large.classes and large.query(nut())[0].label == "odd"
 
 
+def test_an_image_outside_the_sample_keeps_its_own_label(large):
+    for number in (5, 6):
+        shutil.move(f"many/raw/whole/{number:02}.jpg", f"many/blanched/broken/0{number}x.jpg")
+    large.add()
+    assert {one.label for one in large.query([nut(number=5), nut(number=6)])} == {"blanched/broken"}
+
+
 def test_with_very_many_classes_the_matches_vote(monkeypatch, photos):
     monkeypatch.setattr(sample, "MAX_CLASSES", 1)
     with Index() as index:

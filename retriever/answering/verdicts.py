@@ -74,13 +74,17 @@ def judge(
     unknown = snapshot.novelty.is_unknown(snapshot.space, points, known)
     judgements = []
     for one, near, flaw, is_unknown in zip(voted, nearest, flaws, unknown, strict=True):
-        twin = _corrected_twin(near)
-        if twin and similarity(near.distances[0]) == 1:
-            one = Judgement(_first(twin, one.likeliest), 1.0, "accept", None)
-        elif twin and twin not in one.likeliest[:1]:
-            # One correction cannot outvote a whole class, yet it must not go unheard.
-            why = f"a person called a near copy of it {twin}"
-            one = Judgement(_first(twin, one.likeliest), 0.5, "review", why)
+        first, is_same = near.members[0], similarity(near.distances[0]) == 1
+        if first.label and first.corrected and is_same:
+            one = Judgement(_first(first.label, one.likeliest), 1.0, "accept", None)
+        elif (
+            first.label
+            and first.label not in one.likeliest[:1]
+            and (is_same or _is_corrected_twin(near))
+        ):
+            # One label cannot outvote a class, and may not be in the sample, yet it must be heard.
+            why = f"its {'' if is_same else 'near '}copy is labelled {first.label}"
+            one = Judgement(_first(first.label, one.likeliest), 0.5, "review", why)
         elif flaw:
             one = replace(one, verdict=FLAWS[flaw][0], reason=FLAWS[flaw][1])
         elif is_unknown:
@@ -94,14 +98,14 @@ def judge(
     return judgements
 
 
-def _corrected_twin(near: Neighbours) -> str | None:
-    """The label that a person gave the nearest member, if no other label is nearly as near."""
+def _is_corrected_twin(near: Neighbours) -> bool:
+    """Whether a person labelled the nearest member, and no other label is nearly as near."""
     first = near.members[0]
     rivals = (
         d for m, d in zip(near.members, near.distances, strict=True) if m.label != first.label
     )
     is_twin = near.distances[0] <= TWIN_SHARE * next(rivals, near.distances[-1]) + 1e-4
-    return first.label if first.corrected and is_twin else None
+    return bool(first.corrected and is_twin)
 
 
 def _first(name: str, likeliest: list[str]) -> list[str]:
