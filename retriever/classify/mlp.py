@@ -54,7 +54,9 @@ class Mlp:
 
 def trained_network(points: Array, targets: Array) -> Any:
     from sklearn.neural_network import MLPClassifier
+    from threadpoolctl import threadpool_limits
 
     network = MLPClassifier((HIDDEN,), solver="lbfgs", alpha=0.05, max_iter=80, random_state=0)
-    with warnings.catch_warnings(action="ignore"):  # Stopping at the cap is meant.
+    # Stopping at the cap is meant. NumPy's and SciPy's thread pools would fight over the cores.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         return network.fit(points, targets)

@@ -113,7 +113,9 @@ def _decode(source: Source, side: int) -> Photo:
     profile = image.info.get("icc_profile")
 
     image = _plain_mode(image)
-    if (step := max(image.size) // (2 * side)) > 1:
+    step = max(image.size) // (2 * side)
+    # Applying a profile is slow, so the halving that would follow it comes first.
+    if (step := 2 if profile and step == 1 else step) > 1:
         image = image.reduce(step)
     if turn is not None:
         image = image.transpose(turn)

@@ -54,7 +54,11 @@ class Store:
             uri = re.sub("^file://(?!/)", "file:////", path.absolute().as_uri())
             address = f"{uri}?mode={'rwc' if create else 'rw'}"
             connection = sqlite3.connect(
-                address, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+                address,
+                timeout=BUSY_SECONDS,
+                uri=True,
+                isolation_level=None,
+                check_same_thread=False,
             )
             self._db = Database(connection, execute_plugins=False, recursive_triggers=False)
             try:
