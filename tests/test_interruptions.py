@@ -61,7 +61,15 @@ def test_a_kill_at_any_moment_loses_nothing(cli, photos):
 
 
 @pytest.fixture
-def stalled(cli, photos):
+def interruptible():
+    """A background job ignores Ctrl-C, and would hand that on to the commands that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture
+def stalled(cli, photos, interruptible):
     """A run that has committed some new images, and then waits for the file `go`."""
     plugin = write_plugin(
         "gated",
@@ -102,7 +110,7 @@ def test_queries_work_during_a_run_and_a_second_writer_is_told(stalled, cli, mon
     with pytest.raises(StoreError, match="label is saved"):
         index.label(QUERY, "meanwhile")
     Path("go").touch()
-    assert process.wait() == 0
+    assert process.wait(120) == 0
     assert index.refit().images == 187
 
 
@@ -111,7 +119,7 @@ def test_ctrl_c_stops_the_workers_and_the_next_run_resumes(stalled):
     index, process = stalled
     workers = psutil.Process(process.pid).children(recursive=True)
     os.killpg(process.pid, signal.SIGINT)
-    assert "Traceback" not in process.communicate()[1] and process.returncode == 130
+    assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode == 130
     wait_until(lambda: are_gone(workers))
     run = index.add()
     assert run.images == 186 and run.described < 150
