@@ -13,11 +13,38 @@ Verdict = Literal["accept", "review", "unknown", "normal"]
 NO_GOODS_FLAWS = ("coin", "ruler", "card")
 
 
+Outline = tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """What a copy shares with its original.
+
+    Attributes:
+        differences: what was done to the original, in words such as `mirrored`; none for a twin.
+        in_original, in_copy: the corners of the shared part, in each upright photo's pixels.
+        original_size: the original's width and height.
+    """
+
+    differences: tuple[str, ...]
+    in_original: Outline
+    in_copy: Outline
+    original_size: tuple[int, int]
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "differences": list(self.differences),
+            "in_original": [list(corner) for corner in self.in_original],
+            "in_copy": [list(corner) for corner in self.in_copy],
+        }
+
+
 @dataclass(frozen=True)
 class Match:
     """A reference, and its similarity from 0 to 1. `object` is its number on a tray.
 
     `id` finds its pixels through the index; for an image outside the index, `path` and `box` do.
+    `overlap` is set for an original.
     """
 
     path: str
@@ -26,10 +53,12 @@ class Match:
     object: int | None = None
     id: int = field(default=0, compare=False, repr=False)
     box: Box | None = field(default=None, compare=False, repr=False)
+    overlap: Overlap | None = field(default=None, repr=False)
 
     def record(self) -> dict[str, Any]:
         cut = {} if self.object is None else {"object": self.object}
-        return {"path": self.path, "label": self.label, "similarity": self.similarity, **cut}
+        record = {"path": self.path, "label": self.label, "similarity": self.similarity, **cut}
+        return record | (self.overlap.record() if self.overlap else {})
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,13 @@ class Descriptor(ABC):
         """As `prepare`, for `describe_locally`. Its result must change when those numbers do."""
         return self.prepare()
 
+    def describe_words(self, words: str) -> Array | None:
+        """A vector whose dot product with a picture's says how well the words fit that picture.
+
+        Both have length 1. None if the descriptor cannot read.
+        """
+        return None
+
     def input_files(self) -> Iterable[Path]:
         """The files and folders on whose content the vectors depend: by default, every `Path`
         parameter. They are hashed after `prepare`, and a change has the vectors computed again.
