@@ -16,6 +16,7 @@ from retriever.imaging.fingerprint import fingerprint
 from retriever.imaging.framing import frame
 from retriever.imaging.measure import measure
 from retriever.imaging.picture import Picture
+from retriever.imaging.preview import preview
 from retriever.imaging.resolution import OneResolution
 from retriever.imaging.scan import is_own_picture
 from retriever.results import NO_GOODS_FLAWS, Region
@@ -96,8 +97,10 @@ def _opened(recipe: Recipe, task: Task) -> tuple[PhotoFeatures, list[Picture]]:
         framed.looks_like_tray,
         is_own_picture(data),
         [_features(cutout) for cutout in framed.cutouts],
-        framed.peak,
-        framed.dpi,
+        framed.photo.peak,
+        framed.photo.dpi,
+        framed.photo.taken,
+        preview(framed.photo.rgb, len(data)) if task.lacking is not None else None,
     )
     return described, [
         one.picture_in_mm() if recipe.in_mm else one.picture for one in framed.cutouts

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from statistics import mode
 
 import numpy as np
@@ -39,7 +40,10 @@ class PictureFeatures:
 
 @dataclass(frozen=True)
 class PhotoFeatures:
-    """`size` is in the upright photo's pixels. `peak` and `dpi` are as in `Photo`."""
+    """`size` is in the upright photo's pixels. `peak`, `dpi` and `taken` are as in `Photo`.
+
+    A large photo that is being indexed has a `preview`.
+    """
 
     hash: bytes
     size: tuple[int, int]
@@ -49,6 +53,8 @@ class PhotoFeatures:
     pictures: list[PictureFeatures]
     peak: float | None = None
     dpi: float | None = None
+    taken: datetime | None = None
+    preview: bytes | None = None
 
 
 @dataclass(frozen=True)

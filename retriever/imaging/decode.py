@@ -7,6 +7,7 @@ import re
 import stat
 import warnings
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 from PIL import Image, JpegImagePlugin, UnidentifiedImageError
@@ -17,7 +18,7 @@ from retriever.imaging import heif, png
 from retriever.imaging.colour import ColourSpace, in_srgb
 from retriever.imaging.depth import FULL_RANGE
 from retriever.imaging.raster import MAX_PIXELS, Raster, check_size, from_array, load
-from retriever.imaging.tags import Tag, declared_dpi, exif_tags
+from retriever.imaging.tags import Tag, date_taken, declared_dpi, exif_tags
 
 MAX_BYTES = 2**31
 TRANSPARENT_GROUND = (255, 255, 255)
@@ -53,6 +54,7 @@ class Photo:
     Attributes:
         peak: the brightest value but for hot pixels, if the file is deep and declares no white.
         dpi: the resolution that the file declares, unless it is a camera's or a program's default.
+        taken: when, by the camera's clock, if the file says.
     """
 
     rgb: Array
@@ -61,6 +63,7 @@ class Photo:
     height: int
     peak: float | None = None
     dpi: float | None = None
+    taken: datetime | None = None
 
     @property
     def scale(self) -> float:
@@ -149,7 +152,7 @@ def _shown(raster: Raster, side: int) -> Photo:
     # Read after loading: the TIFF and HEIF decoders may have turned the pixels already.
     tags = exif_tags(image)
     turn, dpi = UPRIGHT.get(tags.get(Tag.Orientation, 1)), declared_dpi(tags, image)
-    profile = image.info.get("icc_profile")
+    profile, taken = image.info.get("icc_profile"), date_taken(tags, image)
 
     image = _plain_mode(image)
     step = max(image.size) // (2 * side)
@@ -160,7 +163,7 @@ def _shown(raster: Raster, side: int) -> Photo:
     if turn is not None:
         image = image.transpose(turn)
         size = size if turn in (UPRIGHT[2], UPRIGHT[3], UPRIGHT[4]) else (size[1], size[0])
-    return Photo(*_on_ground(image, profile, raster.space), *size, raster.peak, dpi)
+    return Photo(*_on_ground(image, profile, raster.space), *size, raster.peak, dpi, taken)
 
 
 def _plain_mode(image: Image.Image) -> Image.Image:

@@ -64,14 +64,16 @@ class Framing:
 
 @dataclass(frozen=True)
 class Framed:
-    """A photo's cutouts, with a thumbnail and its original size."""
+    """A photo's cutouts, with a thumbnail."""
 
     cutouts: list[Cutout]
     thumbnail: Array
-    size: tuple[int, int]
+    photo: Photo
     looks_like_tray: bool = False
-    peak: float | None = None
-    dpi: float | None = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.photo.width, self.photo.height
 
 
 def frame(source: Source, framing: Framing, crop: Box | None = None, sharp: bool = False) -> Framed:
@@ -85,7 +87,7 @@ def frame(source: Source, framing: Framing, crop: Box | None = None, sharp: bool
         height, width = saved.rgb.shape[:2]
         if framing.each_object:
             saved = replace(saved, number=1, box=(0, 0, width, height))
-        return Framed([saved], saved.picture.rgb, (width, height))
+        return Framed([saved], saved.picture.rgb, Photo(saved.rgb, None, width, height))
     if framing.each_object or framing.coin_mm:
         return _by_object(source, framing, crop, sharp)
     return _whole(source, framing, crop, sharp)
@@ -131,7 +133,7 @@ def _whole(source: Source, framing: Framing, crop: Box | None, sharp: bool) -> F
         whole = replace(whole, detail=view(box, DETAIL_SIDE))
     if sharp and max(box[2:]) > VIEW_SIDE:
         whole = replace(whole, sharp=view(box, SHARP_SIDE))
-    return Framed([whole], picture.rgb, (photo.width, photo.height), several, photo.peak, photo.dpi)
+    return Framed([whole], picture.rgb, photo, several)
 
 
 def _part(photo: Photo, box: Box, extent: float, mm_per_pixel: float | None) -> Cutout:
@@ -187,4 +189,4 @@ def _by_object(source: Source, framing: Framing, crop: Box | None, sharp: bool) 
             for number, one in numbered
         ]
     thumbnail = shrink(photo.rgb, VIEW_SIDE)
-    return Framed(cutouts, thumbnail, (photo.width, photo.height), several, photo.peak, photo.dpi)
+    return Framed(cutouts, thumbnail, photo, several)

@@ -1,8 +1,10 @@
-"""What a file's tags say about its picture: which way is up, and its resolution."""
+"""What a file's tags say about its picture: which way is up, its resolution and its date."""
 
 import math
+import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 from numbers import Real
 from typing import Any
 
@@ -18,6 +20,9 @@ DPI_ROUNDING = 0.025
 LOWEST_DPI = 10
 UNITS_TO_AN_INCH = {2: 1, 3: 2.54}
 EXPOSURE = (Tag.ExposureTime, Tag.FNumber, Tag.ShutterSpeedValue, Tag.ApertureValue)
+# EXIF's plain `DateTime` says when a program last saved the file, so it is not among these.
+DATES = (Tag.DateTimeOriginal, Tag.DateTimeDigitized)
+XMP_DATE = re.compile(rb"(?:DateTimeOriginal|DateCreated|CreateDate)(?:=[\"']|>)(\d[^\"'<]*)")
 
 
 def exif_tags(image: Image.Image) -> Mapping[int, Any]:
@@ -30,11 +35,22 @@ def exif_tags(image: Image.Image) -> Mapping[int, Any]:
         for tag in (Tag.Orientation, Tag.XResolution, Tag.YResolution, Tag.ResolutionUnit):
             if isinstance(exif.get(tag), Real):
                 tags[tag] = exif[tag]
-        # The camera's block is slow to read, and only a resolution can depend on it.
-        if declared_dpi(tags, image):
-            for block in (exif, exif.get_ifd(ExifTags.IFD.Exif)):
-                tags |= {tag: block[tag] for tag in EXPOSURE if tag in block}
+        for block in (exif, exif.get_ifd(ExifTags.IFD.Exif)):
+            tags |= {tag: block[tag] for tag in (*EXPOSURE, *DATES) if tag in block}
     return tags
+
+
+def date_taken(tags: Mapping[int, Any], image: Image.Image) -> datetime | None:
+    """By the camera's clock, from the EXIF `tags` or else from the image's XMP."""
+    xmp = image.info.get("xmp") or image.info.get("XML:com.adobe.xmp") or b""
+    written = [tags[tag] for tag in DATES if tag in tags]
+    written += XMP_DATE.findall(xmp.encode() if isinstance(xmp, str) else xmp)
+    for text in written:
+        # A camera whose clock was never set writes zeros or spaces.
+        with suppress(ValueError, TypeError):
+            numbers: list[Any] = [int(n) for n in re.findall(r"\d{2,4}", str(text))[:6]]
+            return datetime(*numbers)
+    return None
 
 
 def declared_dpi(tags: Mapping[int, Any], image: Image.Image | None = None) -> float | None:

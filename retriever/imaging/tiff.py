@@ -15,7 +15,7 @@ from retriever.errors import ImageError
 from retriever.imaging.colour import in_srgb
 from retriever.imaging.depth import OVERSHOOT, alpha_to_eight_bits, peak_of, scaled, to_eight_bits
 from retriever.imaging.raster import MAX_PIXELS, Raster, check_size, from_array, with_alpha
-from retriever.imaging.tags import EXPOSURE, Tag
+from retriever.imaging.tags import DATES, EXPOSURE, Tag
 from retriever.imaging.tiff_samples import PLAIN_COMPRESSIONS, samples
 
 GREYS = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MASK)
@@ -227,3 +227,6 @@ def _copy_tags(page: TiffPage, image: Image.Image) -> None:
     for tag in EXPOSURE:
         if tag in page.tags or tag.name in camera:
             exif[tag] = 1
+    for tag in DATES:
+        if written := camera.get(tag.name) or page.tags.valueof(tag):
+            exif[tag] = written

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from retriever.arrays import evenly
 from retriever.errors import PluginError
@@ -15,8 +16,8 @@ from retriever.extraction.recipe import Recipe
 from retriever.extraction.workers import Pool, Workers, describe_all, on_workers
 from retriever.imaging.cutout import Cutout
 from retriever.imaging.framing import Framing
-from retriever.progress import Progress
-from retriever.store import files, references, vectors
+from retriever.progress import Progress, reported
+from retriever.store import files, references, rereading, vectors
 from retriever.store.database import Store
 from retriever.store.vectors import Waiting
 from retriever.text import counted, encodable, listed
@@ -25,7 +26,7 @@ COMMIT_SECONDS = 1.0
 ROUNDS = 3
 # A new descriptor that fails on this many images, and works on none, is broken.
 HOPELESS = 12
-MEASURED_ON_MIGRATION = 100
+MEASURED_ON_MIGRATION, DATED_AT_ONCE = 100, 256
 Placement = tuple[int | None, str | None]
 """How many local workers, or else a Dask scheduler's address."""
 
@@ -166,3 +167,19 @@ def measure_migrated(store: Store, recipe: Recipe) -> None:
         if isinstance(photo, PhotoFeatures) and photo.pictures:
             with store.writing() as db:
                 vectors.set_conditions(db, one.picture, photo)
+
+
+def date_migrated(store: Store, recipe: Recipe, progress: Progress) -> None:
+    """Read the dates and previews that an index of format 1 lacks."""
+    with store.reading() as db:
+        paths = dict(rereading.undated(db, recipe.framing))
+    if not paths:
+        return
+    reading = Recipe({}, Framing(white=recipe.framing.white), in_mm=False)
+    with closing(describe_all(reading, [Task(one, lacking=()) for one in paths.values()])) as read:
+        photos = zip(paths, reported(read, progress, "Reading dates", len(paths)), strict=True)
+        while batch := list(islice(photos, DATED_AT_ONCE)):
+            with store.writing() as db:
+                for number, photo in batch:
+                    if isinstance(photo, PhotoFeatures):
+                        rereading.add_date(db, number, photo)

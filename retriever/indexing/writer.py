@@ -15,7 +15,12 @@ from retriever.grading.sample import MAX_CLASSES
 from retriever.imaging.depth import white_level
 from retriever.imaging.framing import Framing
 from retriever.indexing.choosing import FAST, choose
-from retriever.indexing.describing import Placement, describe_waiting, measure_migrated
+from retriever.indexing.describing import (
+    Placement,
+    date_migrated,
+    describe_waiting,
+    measure_migrated,
+)
 from retriever.indexing.good_class import update_finder
 from retriever.indexing.publish import publish
 from retriever.indexing.request import IndexOptions
@@ -69,6 +74,7 @@ class Writer:
                 documents.save(db, replace(old, labels=settings.labels, exclude=settings.exclude))
                 files.forgive_references(db)
             raise
+        date_migrated(self._store, recipe, self._progress)
         return self._with_chosen_preset(run, where) if can_choose else run
 
     def _prepared(self, settings: Settings) -> tuple[Settings, Recipe]:

@@ -36,12 +36,15 @@ ALTER TABLE photos ADD COLUMN is_tray INTEGER;
 ALTER TABLE photos ADD COLUMN peak REAL;
 ALTER TABLE photos ADD COLUMN white REAL;
 ALTER TABLE photos ADD COLUMN dpi REAL;
+ALTER TABLE photos ADD COLUMN taken TEXT;
 ALTER TABLE photos ADD COLUMN outdated INTEGER;
+CREATE INDEX photos_to_date ON photos (id) WHERE taken IS NULL;
 CREATE INDEX scanned_photos ON photos (framing) WHERE dpi NOT NULL;
 CREATE INDEX deep_photos ON photos (white) WHERE peak NOT NULL;
 CREATE INDEX outdated_photos ON photos (id) WHERE outdated;
 ALTER TABLE pictures ADD COLUMN conditions BLOB;
 
+CREATE TABLE previews (photo INTEGER PRIMARY KEY, jpeg BLOB);
 CREATE TABLE thumbnails (picture INTEGER PRIMARY KEY, jpeg BLOB);
 CREATE TABLE lots (
     id INTEGER PRIMARY KEY AUTOINCREMENT, about TEXT, classes TEXT, is_begun INTEGER, summary TEXT,

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 from sqlite_utils import Database
 
+from retriever.extraction.features import PhotoFeatures
 from retriever.imaging.framing import Framing
+from retriever.store import previews
 from retriever.store.database import EACH, id_list
 from retriever.store.files import full_path
 from retriever.store.records import framing_key
@@ -27,6 +29,18 @@ def outdated(db: Database, framing: Framing) -> list[tuple[int, str]]:
 def under_other_white(db: Database, framing: Framing) -> list[tuple[int, str]]:
     condition = "peak NOT NULL AND white IS NOT ?"
     return _with_paths(db, "deep_photos", condition, [framing_key(framing), framing.white])
+
+
+def undated(db: Database, framing: Framing) -> list[tuple[int, str]]:
+    """Format 1 kept neither a photo's date nor its preview."""
+    return _with_paths(db, "photos_to_date", "taken IS NULL", [framing_key(framing)])
+
+
+def add_date(db: Database, number: int, photo: PhotoFeatures) -> None:
+    """With the preview, unless the file has become another."""
+    change = "UPDATE photos SET taken = ? WHERE id = ? AND hash = ?"
+    if db.execute(change, [str(photo.taken or ""), number, photo.hash]).rowcount:
+        previews.save(db, number, photo.preview)
 
 
 def _with_paths(

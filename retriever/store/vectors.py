@@ -12,6 +12,7 @@ from retriever.arrays import Array
 from retriever.extraction.features import PhotoFeatures
 from retriever.imaging.framing import Framing
 from retriever.imaging.resolution import OneResolution
+from retriever.store import previews
 from retriever.store.database import EACH, Damage, id_list
 from retriever.store.files import full_path
 from retriever.store.records import framing_key
@@ -89,11 +90,13 @@ def save_photo(
     """With those of its pictures that can be references. `ids` are the definitions'."""
     db.conn.execute("UPDATE files SET hash = ? WHERE id = ?", (photo.hash, file))
     key, white = (photo.hash, framing_key(framing)), None if photo.peak is None else framing.white
+    seen = (*photo.size, photo.fingerprint, photo.looks_like_tray, photo.peak, white, photo.dpi)
     made = db.conn.execute(
-        f"INSERT OR IGNORE INTO photos VALUES (NULL, {'?, ' * 9}NULL)",
-        (*key, *photo.size, photo.fingerprint, photo.looks_like_tray, photo.peak, white, photo.dpi),
+        f"INSERT OR IGNORE INTO photos VALUES (NULL, {'?, ' * 10}NULL)",
+        (*key, *seen, str(photo.taken or "")),
     )
     owner = _id_of(db, made, "SELECT id FROM photos WHERE hash = ? AND framing = ?", key)
+    previews.save(db, owner, photo.preview)
     for one in (one for one in photo.pictures if not one.flaw):
         number, box = one.place
         row = (owner, number, box and json.dumps(box), one.ground, one.conditions.tobytes())
@@ -163,7 +166,8 @@ def sweep(db: Database, framing: Framing, definitions: Iterable[str], everything
     pictures = f"(SELECT id FROM pictures WHERE photo IN {EACH})"
     for table in ("vectors", "thumbnails"):
         db.execute(f"DELETE FROM {table} WHERE picture IN {pictures}", photos)
-    db.execute(f"DELETE FROM pictures WHERE photo IN {EACH}", photos)
+    for table in ("pictures", "previews"):
+        db.execute(f"DELETE FROM {table} WHERE photo IN {EACH}", photos)
     db.execute(f"DELETE FROM photos WHERE id IN {EACH}", photos)
     used = id_list(definition_ids(db, definitions).values())
     if everything and db.execute(f"DELETE FROM definitions WHERE id NOT IN {EACH}", used).rowcount:
