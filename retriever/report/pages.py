@@ -1,7 +1,7 @@
 """Self-contained pages, which work offline and can be mailed."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -15,19 +15,22 @@ from retriever.answering.pixels import jpeg
 from retriever.errors import ImageError
 from retriever.imaging.resize import shrink
 from retriever.index import Index
+from retriever.report.gallery import Gallery
 from retriever.report.pictures import class_colours, data_url
 from retriever.report.rows import mistake_row, score_row
-from retriever.results import Match, Result, Skipped
+from retriever.results import Result, Skipped
 from retriever.sheets.writing import csv_bytes
 from retriever.study.evaluate import Evaluation
 from retriever.study.overview import Overview
 from retriever.text import counted, estimate, measure_name, percent, printable, sureness
 
-THUMBNAIL_SIDE, TRAY_SIDE = 176, 1100
-# Stands for a reference's id in the key of a heat map.
-HEATED = -1
+__all__ = ["Gallery", "evaluation_files", "map_page", "results_page", "templates"]
+
+TRAY_SIDE = 1100
 # A page must stay small enough to mail and to open.
 MOST_RESULTS, MOST_TRAYS, MOST_MAP_IMAGES = 500, 40, 2500
+# Beside a damaged nut, "accept" would read as "passed".
+VERDICT_WORDS = {"accept": "sure"}
 
 
 @cache
@@ -47,34 +50,9 @@ def templates() -> Environment:
         "sureness": sureness,
         "estimate": lambda one: estimate(one.share, one.low, one.high),
         "measure": measure_name,
+        "verdict": lambda verdict: VERDICT_WORDS.get(verdict, verdict),
     }
     return environment
-
-
-class Gallery:
-    """Gives each picture a CSS class, so that a page holds it once however often it shows it."""
-
-    def __init__(self, index: Index, side: int = THUMBNAIL_SIDE) -> None:
-        self._index, self._side = index, side
-        self._wanted: dict[tuple[str, int, int], tuple[str, Match | Result]] = {}
-
-    def __call__(self, image: Match | Result, with_heat: bool = False) -> str:
-        key = (
-            (image.query, image.number, HEATED if with_heat else 0)
-            if isinstance(image, Result)
-            else (image.path, image.object or 0, image.id)
-        )
-        return self._wanted.setdefault(key, (f"p{len(self._wanted)}", image))[0]
-
-    def __iter__(self) -> Iterator[tuple[str, str]]:
-        """In path order, so that each tray is decoded once."""
-        for key in sorted(self._wanted):
-            name, image = self._wanted[key]
-            if isinstance(image, Result) and key[2] == HEATED:
-                rgb = self._index.heat_map(image, self._side)
-            else:
-                rgb = self._index.thumbnail(image, self._side)
-            yield name, data_url(jpeg(rgb))
 
 
 def _page(template: str, gallery: Gallery, **values: Any) -> bytes:

@@ -20,6 +20,14 @@ def data_url(data: bytes, kind: str = "jpeg") -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
+NOT_FOUND = data_url(
+    b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100" text-anchor="middle" '
+    b'font-family="sans-serif" font-size="13"><path d="M0 0H100V100H0z" fill="#dcdcdc"/>'
+    b'<text x="50" y="46">File moved</text><text x="50" y="63">or deleted</text></svg>',
+    "svg+xml",
+)
+
+
 def square(rgb: Array | None, side: int) -> Array:
     if rgb is None:
         return np.full((side, side, 3), MISSING_GREY, np.uint8)
