@@ -220,7 +220,10 @@ class IndexRun:
 
 @dataclass(frozen=True)
 class Info:
-    """What an index holds. `images` counts objects in an index built by object."""
+    """What an index holds. `images` counts objects in an index built by object.
+
+    With `scenes`, each photo is taken whole, and no object is looked for in it.
+    """
 
     path: str
     format: int
@@ -242,3 +245,4 @@ class Info:
     skipped: list[Skipped]
     unsupported: list[str]
     good: str | None
+    scenes: bool = False

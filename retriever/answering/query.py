@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
+from retriever.answering.combining import combined
 from retriever.answering.request import Listing, Origin, Query, listed_images
 from retriever.answering.searching import Probes, encode, search
 from retriever.answering.snapshot import Reader, Snapshot
@@ -33,10 +34,14 @@ def answer(
     reader: Reader, query: Query, progress: Progress = quietly, listing: Listing | None = None
 ) -> Iterator[Result | Skipped]:
     """A result for each image or object, in order, or the reason why there is none."""
+    if query.is_combined:
+        yield combined(reader, query, progress)
+        return
     with reader.current() as snapshot:  # Bad options fail before any image is read.
         snapshot.space.only(query.descriptors)
-        for name in [*query.promise.max_miss, *filter(None, [query.in_label])]:
+        for name in query.promise.max_miss:
             classes_named(name, snapshot.classes)
+        passing = {snapshot.state.generation: query.filter.ids(snapshot)}
         framing = snapshot.state.framing
         resolution = one_resolution(snapshot.db, framing, query.framing(framing))
     tasks, skipped, _ = listing or listed_images(query.images)
@@ -56,15 +61,16 @@ def answer(
                 with reader.current() as snapshot:
                     if snapshot.query_recipe != made_with:
                         break  # Published meanwhile with other descriptors: describe these again.
-                    answers = list(
-                        _answered(snapshot, query, tasks[done : done + len(batch)], batch)
-                    )
+                    if (generation := snapshot.state.generation) not in passing:
+                        passing = {generation: query.filter.ids(snapshot)}
+                    some = tasks[done : done + len(batch)]
+                    answers = list(_answered(snapshot, query, passing[generation], some, batch))
                 done += len(batch)
                 yield from answers
 
 
 def _answered(
-    snapshot: Snapshot, query: Query, tasks: Sequence[Task], outcomes: list[Outcome]
+    snapshot: Snapshot, query: Query, among: list[int] | None, tasks: Sequence[Task], outcomes: list[Outcome]
 ) -> Iterator[Result | Skipped]:
     outcomes = [features.with_lengths_checked(one, snapshot.space.lengths) for one in outcomes]
     found: Iterator[tuple[Case, Prediction, Neighbours, Match | None]] = iter(())
@@ -77,8 +83,7 @@ def _answered(
         known = cases(snapshot.db, outcomes, nearest, is_cropped=bool(query.crop))
         predictions = snapshot.grader.predict(probes.points, known, query.promise)
         good = _nearest_good(snapshot, probes)
-        if query.top > VOTERS or query.in_label or query.descriptors or query.via == "som":
-            among = snapshot.ids_in(query.in_label) if query.in_label else None
+        if query.top > VOTERS or among is not None or query.descriptors or query.via == "som":
             nearest = search(
                 snapshot, probes, query.top, among, query.descriptors, query.via == "som"
             )

@@ -13,6 +13,8 @@ from retriever.store import references, vectors
 
 # A scan keeps this many more than asked for, so that equally near ones can be put in order.
 SPARE = 8
+# Up to this many references that pass a filter are compared one by one, in a quarter of a second.
+SCANNED_UP_TO = 50_000
 
 
 @dataclass(frozen=True)
@@ -41,24 +43,54 @@ def search(
 
     With `using`, the distance is plain, over those descriptors' vectors with no column left out.
     """
-    db, space, top = snapshot.db, snapshot.space.only(using), min(top, snapshot.state.images)
+    db, space = snapshot.db, snapshot.space.only(using)
+    if not using:
+        queries = snapshot.metric.apply(probes.points)
+        if via_map:
+            candidates = _in_best_cells(snapshot, probes.points, top, among)
+        else:
+            candidates = _candidates(snapshot, queries, top, among)
+        return _ranked(snapshot, queries, probes.paths, candidates, top)
 
     def placed(ids: list[int]) -> Array:
-        if not using:
-            return snapshot.metric.apply(references.points(db, ids))
         return space.unreduced(vectors.matrices(db, space.lengths, references.pictures(db, ids)))
 
-    queries = space.unreduced(probes.matrices) if using else snapshot.metric.apply(probes.points)
-    if via_map:
-        candidates = _in_best_cells(snapshot, probes.points, top, among)
-    elif using or among is not None:
-        candidates = _scanned(queries, references.ids(db) if among is None else among, placed, top)
-    else:
-        candidates = snapshot.searcher.candidates(queries, top)
-    ids = sorted(set().union(*candidates))
-    known, points = references.by_id(db, ids), references.points(db, ids)
-    places, found = placed(ids) if using else snapshot.metric.apply(points), []
-    for query, some, path in zip(queries, candidates, probes.paths, strict=True):
+    queries = space.unreduced(probes.matrices)
+    candidates = _scanned(queries, references.ids(db) if among is None else among, placed, top)
+    return _ranked(snapshot, queries, probes.paths, candidates, top, placed)
+
+
+def nearest_to(snapshot: Snapshot, place: Array, top: int, among: list[int] | None) -> Neighbours:
+    """For a place in the metric's space that no one picture has."""
+    queries = place[None].astype(np.float32)
+    return _ranked(snapshot, queries, [""], _candidates(snapshot, queries, top, among), top)[0]
+
+
+def _candidates(
+    snapshot: Snapshot, queries: Array, top: int, among: list[int] | None
+) -> list[list[int]]:
+    if among is None:
+        return snapshot.searcher.candidates(queries, min(top, snapshot.state.images))
+    if len(among) > SCANNED_UP_TO:
+        return snapshot.searcher_among(among).candidates(queries, min(top, len(among)))
+    return _scanned(
+        queries, among, lambda ids: snapshot.metric.apply(references.points(snapshot.db, ids)), top
+    )
+
+
+def _ranked(
+    snapshot: Snapshot,
+    queries: Array,
+    paths: Sequence[str],
+    candidates: list[list[int]],
+    top: int,
+    placed: Callable[[list[int]], Array] | None = None,
+) -> list[Neighbours]:
+    if not (ids := sorted(set().union(*candidates))):
+        return [Neighbours([], np.zeros(0), np.zeros((0, 0)))] * len(queries)
+    known, points = references.by_id(snapshot.db, ids), references.points(snapshot.db, ids)
+    places, found = placed(ids) if placed else snapshot.metric.apply(points), []
+    for query, some, path in zip(queries, candidates, paths, strict=True):
         rows, near = np.searchsorted(ids, some), [known[number] for number in some]
         distances = np.square(places[rows] - query).sum(axis=1)
         keys = [

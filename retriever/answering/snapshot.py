@@ -30,7 +30,7 @@ class Snapshot:
     """Whatever reads `db` must do so inside `Reader.current`."""
 
     def __init__(self, store: Store, state: State, plugins: Sequence[Path]) -> None:
-        self._store, self.state, self._plugins = store, state, plugins
+        self._store, self.state, self.plugins = store, state, plugins
         db = self.db
         self.space = documents.load(db, Space)
         self.metric = documents.load(db, Metric)
@@ -45,9 +45,18 @@ class Snapshot:
     def db(self) -> Database:
         return self._store.db
 
+    @property
+    def path(self) -> Path:
+        return self._store.path
+
     @cached_property
     def searcher(self) -> Searcher:
-        return Searcher(documents.load(self.db, Quantizer), lambda some: lists.read(self.db, some))
+        return self.searcher_among(None)
+
+    def searcher_among(self, ids: list[int] | None) -> Searcher:
+        """One that finds only these references."""
+        quantizer, share = documents.load(self.db, Quantizer), len(ids or ()) / self.state.images
+        return Searcher(quantizer, lambda some: lists.read(self.db, some), ids, share or 1)
 
     @cached_property
     def kohonen(self) -> KohonenMap:
@@ -58,7 +67,7 @@ class Snapshot:
         """The installed descriptors, if they are still the ones that made the stored vectors."""
         state = self.state
         try:
-            recipe = Recipe.of(state.descriptors, state.framing, self._plugins, state.definitions)
+            recipe = Recipe.of(state.descriptors, state.framing, self.plugins, state.definitions)
         except UsageError as error:
             raise PluginError(f"This index cannot be used as it is. {error}") from error
         for stored, found in zip(state.definitions, recipe.specs, strict=True):
@@ -71,7 +80,7 @@ class Snapshot:
         if not (finder := self.finder):
             return self.recipe
         try:
-            step = LocalStep.of(finder.descriptor, self._plugins)
+            step = LocalStep.of(finder.descriptor, self.plugins)
         except WeightsError as error:
             log.warning("%s Until then, defects are judged by the whole picture.", error)
             return self.recipe

@@ -17,7 +17,7 @@ def run(
     ] = None,
     preset: Annotated[
         str | None,
-        Option(metavar="NAME", help="auto (the default), classic, balanced, detailed or best."),
+        Option(metavar="NAME", help="auto (the default), classic, balanced, detailed, best or photos."),
     ] = None,
     descriptors: Annotated[
         list[str] | None,

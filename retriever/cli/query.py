@@ -4,16 +4,40 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from retriever.cli import answers, options, terminal
+from retriever.errors import UsageError
 
 if TYPE_CHECKING:
     from retriever.results import Result
 
 
 def run(
-    images: options.Images,
+    images: Annotated[
+        list[str] | None, Argument(metavar="[IMAGE_OR_FOLDER...]", help="What to look at.")
+    ] = None,
+    text: Annotated[
+        str | None, Option(metavar="WORDS", help="What the photos should show, in English.")
+    ] = None,
+    like: Annotated[
+        list[str] | None,
+        Option(metavar="IMAGE", help="An example of what is wanted, or words. Repeatable."),
+    ] = None,
+    unlike: Annotated[
+        list[str] | None,
+        Option(metavar="IMAGE", help="An example of what is not, or words. Repeatable."),
+    ] = None,
+    in_folder: Annotated[
+        list[str] | None,
+        Option("--in", metavar="FOLDER", help="Match only within this folder. Repeatable."),
+    ] = None,
+    after: Annotated[
+        str | None, Option(metavar="DATE", help="Match only photos from this date on.")
+    ] = None,
+    before: Annotated[
+        str | None, Option(metavar="DATE", help="Match only photos from before this date.")
+    ] = None,
     top: options.Top = 5,
     using: Annotated[str, Option(metavar="A,B", help="Match by these descriptors alone.")] = "",
     via: Annotated[str, Option(metavar="HOW", help="faiss, or som for the Kohonen map.")] = "faiss",
@@ -34,11 +58,16 @@ def run(
     db: options.Db = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Find the images most like these, and say what class each is."""
+    """Find the images most like these, and say what class each is.
+
+    With --text, --like or --unlike, all that you give is combined into one search.
+    """
     from retriever.answering.request import parse_crop
     from retriever.report.rows import match_rows
     from retriever.results import Skipped
 
+    if not (images or like or unlike or text is not None):
+        raise UsageError("Name an image to look for, or give --text or --like.")
     form = options.one_of(json=as_json, csv=as_csv, paths=paths, show=show)
     answers.check_page(html)
     seen: list[Result] = []
@@ -47,7 +76,13 @@ def run(
 
         def results() -> Iterator["Result"]:
             for one in index.stream(
-                images,
+                images or (),
+                text=text,
+                like=like or (),
+                unlike=unlike or (),
+                in_folder=in_folder,
+                after=after,
+                before=before,
                 top=top,
                 using=using,
                 via=via,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.errors import PluginError
+from retriever.errors import PluginError, UsageError
 from retriever.imaging.grid import Grid
 from retriever.imaging.picture import Picture
 
@@ -133,6 +133,15 @@ def checked_vector(descriptor: Descriptor, picture: Picture) -> Array | None:
     return vector
 
 
+def checked_word_vector(descriptor: Descriptor, words: str) -> Array:
+    """The descriptor's vector for these words. A `PluginError` gives the cause alone."""
+    with _as_plugin_error():
+        vector = np.array(descriptor.describe_words(words), np.float32)
+    if vector.ndim != 1 or not np.isfinite(vector).all():
+        raise PluginError("returned no row of numbers for these words")
+    return vector
+
+
 def checked_local_features(descriptor: Descriptor, picture: Picture) -> LocalFeatures | None:
     """The descriptor's local features as `float32`. A `PluginError` gives the cause alone."""
     with _as_plugin_error():
@@ -152,7 +161,7 @@ def checked_local_features(descriptor: Descriptor, picture: Picture) -> LocalFea
 def _as_plugin_error() -> Iterator[None]:
     try:
         yield
-    except PluginError:
+    except (PluginError, UsageError):
         raise
     except (Exception, SystemExit) as error:
         # The first two frames are this one and the caller's.
@@ -163,3 +172,7 @@ def _as_plugin_error() -> Iterator[None]:
 
 def has_local_features(descriptor: Descriptor) -> bool:
     return type(descriptor).describe_locally is not Descriptor.describe_locally
+
+
+def reads_words(kind: type[Descriptor]) -> bool:
+    return kind.describe_words is not Descriptor.describe_words

@@ -129,22 +129,27 @@ def on_workers(
     recipe: Recipe, tasks: Sequence[Task], workers: Workers
 ) -> Generator[Outcome, None, None]:
     """Each task's outcome, in order. The workers are closed when this ends or is closed."""
+    with contextlib.closing(workers):
+        yield from outcomes_from(recipe, tasks, workers)
+
+
+def outcomes_from(recipe: Recipe, tasks: Sequence[Task], workers: Workers) -> Iterator[Outcome]:
+    """As `on_workers`, but they stay ready for more."""
     waiting = deque(batches(tasks, min(BATCH_FILES, len(tasks) // (4 * workers.count) + 1)))
     flying: deque[Awaited] = deque()
-    with contextlib.closing(workers):
-        while waiting:
-            try:
-                while len(flying) < min(len(waiting), BATCHES_A_WORKER * workers.count):
-                    flying.append(workers.submit(recipe, waiting[len(flying)]))
-                outcomes = flying.popleft()()
-            except workers.crash:
-                # Any batch in flight may be to blame, so the first runs again, a file at a time.
-                flying.clear()
-                workers.recover()
-                yield from (_alone(recipe, task, workers) for task in waiting.popleft())
-            else:
-                waiting.popleft()
-                yield from outcomes
+    while waiting:
+        try:
+            while len(flying) < min(len(waiting), BATCHES_A_WORKER * workers.count):
+                flying.append(workers.submit(recipe, waiting[len(flying)]))
+            outcomes = flying.popleft()()
+        except workers.crash:
+            # Any batch in flight may be to blame, so the first runs again, a file at a time.
+            flying.clear()
+            workers.recover()
+            yield from (_alone(recipe, task, workers) for task in waiting.popleft())
+        else:
+            waiting.popleft()
+            yield from outcomes
 
 
 def _alone(recipe: Recipe, task: Task, workers: Workers) -> Outcome:

@@ -30,7 +30,7 @@ class Cutout:
         frame: the square root of the original photo's area, in its pixels.
         mm_per_pixel: for the original photo, if known.
         mask, photo, sharp: as for `Picture`.
-        place: as for `Picture`. It is not saved: a saved cut-out is its own photo.
+        place, scene: as for `Picture`. They are not saved: a saved cut-out is its own photo.
         detail: the same view as `rgb` in more pixels, for measuring. It is not saved.
         number, box, outline: an object's, in the upright photo's pixels. 0 is the whole photo.
         flaw: `clump`, `cut`, `coin`, `ruler` or `card`; such a thing is no reference.
@@ -49,6 +49,7 @@ class Cutout:
     flaw: str | None = None
     sharp: Array | None = None
     place: Box | None = None
+    scene: Array | None = None
 
     @cached_property
     def picture(self) -> Picture:
@@ -61,6 +62,7 @@ class Cutout:
             photo=self.photo,
             sharp=self.sharp,
             place=self.place,
+            scene=self.scene,
         )
 
     def picture_in_mm(self) -> Picture:

@@ -15,7 +15,7 @@ from retriever.imaging.cutout import Cutout
 from retriever.imaging.cutting import cut_out
 from retriever.imaging.decode import Photo, Source, decode
 from retriever.imaging.depth import FULL_RANGE
-from retriever.imaging.picture import SHARP_SIDE, VIEW_SIDE
+from retriever.imaging.picture import SCENE_SIDE, SHARP_SIDE, VIEW_SIDE
 from retriever.imaging.resize import shrink
 from retriever.imaging.resolution import scale_of_file
 from retriever.imaging.segment import TRAY_THINGS
@@ -30,12 +30,16 @@ DETAIL_SIDE = 3 * VIEW_SIDE
 
 @dataclass(frozen=True)
 class Framing:
-    """How photos become pictures: whole or by object, and with what scale and white level."""
+    """How photos become pictures: whole or by object, and with what scale and white level.
+
+    In a scene no object is looked for. One that is found in only some shots would set them apart.
+    """
 
     each_object: bool = False
     mm_per_pixel: float | None = None
     coin_mm: float | None = None
     white: float | None = FULL_RANGE
+    is_scene: bool = False
 
     def __post_init__(self) -> None:
         if self.mm_per_pixel is not None and self.coin_mm is not None:
@@ -57,9 +61,11 @@ class Framing:
         """These choices, but for the ones given. A scale of 0 takes the scale away."""
         each_object = self.each_object if each_object is None else each_object
         if mm_per_pixel is None and coin_mm is None:
-            return replace(self, each_object=each_object)
-        mm_per_pixel, coin_mm = (float(v) if v else None for v in (mm_per_pixel, coin_mm))
-        return Framing(each_object, mm_per_pixel, coin_mm, self.white)
+            mm_per_pixel, coin_mm = self.mm_per_pixel, self.coin_mm
+        else:
+            mm_per_pixel, coin_mm = (float(v) if v else None for v in (mm_per_pixel, coin_mm))
+        is_scene = self.is_scene and not (each_object or mm_per_pixel or coin_mm)
+        return Framing(each_object, mm_per_pixel, coin_mm, self.white, is_scene)
 
 
 @dataclass(frozen=True)
@@ -87,10 +93,27 @@ def frame(source: Source, framing: Framing, crop: Box | None = None, sharp: bool
         height, width = saved.rgb.shape[:2]
         if framing.each_object:
             saved = replace(saved, number=1, box=(0, 0, width, height))
+        if framing.is_scene:
+            saved = replace(saved, scene=shrink(saved.picture.sharp, SCENE_SIDE))
         return Framed([saved], saved.picture.rgb, Photo(saved.rgb, None, width, height))
     if framing.each_object or framing.coin_mm:
         return _by_object(source, framing, crop, sharp)
-    return _whole(source, framing, crop, sharp)
+    return (_scene if framing.is_scene else _whole)(source, framing, crop, sharp)
+
+
+def _scene(source: Source, framing: Framing, crop: Box | None, sharp: bool) -> Framed:
+    photo = decode(source, SCENE_SIDE, framing.white)
+    box = inside(crop, photo) if crop else (0, 0, photo.width, photo.height)
+    scene = _view(source, photo, framing, box, SCENE_SIDE)
+    rgb, extent = shrink(scene, VIEW_SIDE), math.sqrt(box[2] * box[3])
+    scale = extent / math.sqrt(rgb.shape[0] * rgb.shape[1])
+    large = _view(source, photo, framing, box, SHARP_SIDE) if sharp else scene
+    return Framed([Cutout(rgb, scale, extent, sharp=large, place=box, scene=scene)], rgb, photo)
+
+
+def _view(source: Source, photo: Photo, framing: Framing, box: Box, side: int) -> Array:
+    detailed = in_detail(source, photo, max(box[2:]) * VIEW_SIDE / side, framing.white)
+    return shrink(detailed.rgb[slices(box, detailed)], side)
 
 
 def _whole(source: Source, framing: Framing, crop: Box | None, sharp: bool) -> Framed:
@@ -99,11 +122,7 @@ def _whole(source: Source, framing: Framing, crop: Box | None, sharp: bool) -> F
     mm_per_pixel = scale_of_file(framing.mm_per_pixel, photo.dpi)
     box = whole_box = inside(crop, photo) if crop else (0, 0, photo.width, photo.height)
     extent = math.sqrt(box[2] * box[3])
-
-    def view(box: Box, side: int) -> Array:
-        detailed = in_detail(source, photo, max(box[2:]) * VIEW_SIDE / side, white)
-        return shrink(detailed.rgb[slices(box, detailed)], side)
-
+    view = partial(_view, source, photo, framing)
     whole = _part(in_detail(source, photo, max(box[2:]), white), box, extent, mm_per_pixel)
     picture = whole.picture
     seen = picture.segmentation

@@ -15,6 +15,8 @@ from retriever.imaging.segment import Segmentation, border_colour, main_object, 
 VIEW_SIDE = 192
 SHARP_SIDE = 640
 CROP_SIDE = 224
+# A 4:3 photo is then no smaller than the crop, and a 5-megapixel JPEG still decodes at an eighth.
+SCENE_SIDE = 320
 CROP_MARGIN = 1.1
 # Turning samples only four neighbours, so the pixels are first reduced to this many for each.
 OVERSAMPLING = 1.3
@@ -57,6 +59,7 @@ class Picture:
         photo: the whole image, if `rgb` is a close-up from it.
         sharp: the same view as `rgb` in more pixels. By default, `rgb` before it is reduced.
         place: the box of the upright photo that `rgb` shows. By default, all of `rgb`.
+        scene: the same view in up to 320 pixels a side, if it is a scene and holds no one object.
 
     >>> rgb = np.full((40, 60, 3), 255, np.uint8)
     >>> rgb[10:20, 15:45] = 160, 80, 20
@@ -75,6 +78,7 @@ class Picture:
         photo: Array | None = None,
         sharp: Array | None = None,
         place: Box | None = None,
+        scene: Array | None = None,
     ) -> None:
         self.rgb = _frozen(shrink(rgb, VIEW_SIDE))
         self.photo = self.rgb if photo is None else _frozen(shrink(photo, VIEW_SIDE))
@@ -82,7 +86,7 @@ class Picture:
         self.scale = scale * reduction
         self.unit = reduction * (unit or 1 / math.sqrt(rgb.shape[0] * rgb.shape[1]))
         self.place = place or (0, 0, rgb.shape[1], rgb.shape[0])
-        self._known = mask
+        self._known, self._scene = mask, scene
         self._sharp = rgb if sharp is None else sharp
 
     def in_unit(self, unit: float) -> "Picture":
@@ -114,6 +118,8 @@ class Picture:
     @cached_property
     def segmentation(self) -> Segmentation:
         """The outline, and how many things lie on the ground."""
+        if self._scene is not None:
+            return Segmentation()
         if self._known is None:
             return segment(self.lab8)
         height, width = self.rgb.shape[:2]
@@ -163,7 +169,7 @@ class Picture:
         """
         source = self.sharp if sharp else self.rgb
         if self.pose is None:
-            return resize(source, side, side)
+            return resize(source if sharp or self._scene is None else self._scene, side, side)
         span = CROP_MARGIN * max(self.pose.length, self.pose.width)
         if span > 2 * side and not sharp:  # Turning samples only four neighbours, and would alias.
             return resize(self.upright(2 * side, stretch), side, side)

@@ -13,9 +13,10 @@ from retriever.extraction import features
 from retriever.extraction.describe import Task, at_one_resolution
 from retriever.extraction.features import Failure, Outcome, PhotoFeatures
 from retriever.extraction.recipe import Recipe
-from retriever.extraction.workers import Pool, Workers, describe_all, on_workers
+from retriever.extraction.workers import describe_all, on_workers
 from retriever.imaging.cutout import Cutout
 from retriever.imaging.framing import Framing
+from retriever.indexing.placement import Placement
 from retriever.progress import Progress, reported
 from retriever.store import files, references, rereading, vectors
 from retriever.store.database import Store
@@ -27,8 +28,6 @@ ROUNDS = 3
 # A new descriptor that fails on this many images, and works on none, is broken.
 HOPELESS = 12
 MEASURED_ON_MIGRATION, DATED_AT_ONCE = 100, 256
-Placement = tuple[int | None, str | None]
-"""How many local workers, or else a Dask scheduler's address."""
 
 
 @dataclass
@@ -76,7 +75,7 @@ def describe_waiting(
         if all(one.kept for one in waiting):
             outcomes = describe_all(recipe, tasks)
         else:
-            outcomes = on_workers(recipe, tasks, _workers(recipe, tasks, *where))
+            outcomes = on_workers(recipe, tasks, where.workers(recipe, tasks))
         ready: list[tuple[Waiting, Outcome]] = []
         progress("Describing", 0, len(tasks))
         committed = time.monotonic()
@@ -109,16 +108,6 @@ def _source(one: Waiting, framing: Framing) -> str | bytes:
     elif framing.coin_mm and one.coin_mm and scale and not one.own_scale:
         scale *= framing.coin_mm / one.coin_mm
     return replace(cutout, mm_per_pixel=scale).to_png()
-
-
-def _workers(
-    recipe: Recipe, tasks: list[Task], count: int | None, scheduler: str | None
-) -> Workers:
-    if scheduler is None:
-        return Pool(count, len(tasks))
-    from retriever.extraction.cluster import Cluster
-
-    return Cluster(scheduler, recipe, tasks)
 
 
 def _give_up_if_hopeless(ready: list[tuple[Waiting, Outcome]], is_last: bool) -> None:

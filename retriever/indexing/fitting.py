@@ -79,6 +79,8 @@ def rebuilt(store: Store, state: State, recipe: Recipe, progress: Progress) -> U
     # A few labelled images must not bend the search among many others.
     if grader.folds and 2 * sum(bool(one.label) for one in every) >= len(every):
         metric, gain = choose_metric(sample.examples(space, sampled), grader.folds)
+    elif state.framing.is_scene:
+        metric = Metric.whitening(space, spread(SAMPLE_SIZE))
     lists = list_count(len(every))
     quantizer = Quantizer.train(metric.apply(spread(TRAINING_POINTS_A_LIST * lists)), lists)
     layout = Layout(space, metric, KohonenMap.train(spread(MAP_SAMPLE_SIZE), len(every)), quantizer)

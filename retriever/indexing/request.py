@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retriever.classify.methods import check_name
@@ -57,10 +57,11 @@ class IndexOptions:
         specs = [] if self.preset == AUTO else [*filter(None, [self.preset]), *self.descriptors]
         is_choosing = self.preset == AUTO or (stored.is_choosing and not specs)
         exclude = [*([] if "" in self.exclude else stored.exclude), *filter(None, self.exclude)]
+        framing = replace(stored.framing, is_scene=stored.framing.is_scene or self.preset == "photos")
         return Settings(
             parse(specs) if specs else stored.descriptors,
             is_choosing,
-            stored.framing.overridden(self.each_object, self.mm_per_pixel, self.coin_mm),
+            framing.overridden(self.each_object, self.mm_per_pixel, self.coin_mm),
             check_name(self.classifier or stored.classifier),
             self.labels if self.labels in MODES else stored.labels,
             list(dict.fromkeys(exclude)),

@@ -2,13 +2,15 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from retriever.classify.model import ClassModel
 from retriever.defects.finder import Finder
-from retriever.descriptors.specs import parse
+from retriever.descriptors.specs import AUTO, parse
+from retriever.descriptors.contract import reads_words
 from retriever.errors import PluginError, RetrieverError, WeightsError
 from retriever.extraction.recipe import Recipe
 from retriever.grading.sample import MAX_CLASSES
@@ -22,6 +24,8 @@ from retriever.indexing.describing import (
     measure_migrated,
 )
 from retriever.indexing.good_class import update_finder
+from retriever.indexing.placement import Placement
+from retriever.indexing.scenes import are_unlabelled_scenes
 from retriever.indexing.publish import publish
 from retriever.indexing.request import IndexOptions
 from retriever.labelling.photos import keep_copies
@@ -61,21 +65,54 @@ class Writer:
         self._progress("Scanning", 0, 0)
         labels = request.labels, request.label and as_label(request.label)
         notes = sync(self._store, request.folders, settings, *labels, self._is_new(recipe))
-        self._read_again(rereading.outdated, recipe.framing)
-        where = request.workers, request.scheduler
+        with closing(Placement(request.workers, request.scheduler)) as where:
+            if request.preset == AUTO or not (self._published or settings.framing.is_scene):
+                settings, recipe = self._with_chosen_framing(settings, where)
+            self._read_again(rereading.outdated, recipe.framing)
+            with self._undoing_what_cannot_work(settings):
+                if request.good is not None:
+                    self._name_good_class(request.good)
+                run = _noting(notes, self._quick_ones_first(recipe, settings.classifier, where))
+            date_migrated(self._store, recipe, self._progress)
+            return self._with_chosen_preset(run, where) if can_choose else run
+
+    @contextmanager
+    def _undoing_what_cannot_work(self, settings: Settings) -> Iterator[None]:
+        """Settings that cannot work must not stay behind to stop the next run too."""
         try:
-            if request.good is not None:
-                self._name_good_class(request.good)
-            run = _noting(notes, self._finish(recipe, settings.classifier, where, is_thorough=True))
+            yield
         except (PluginError, _Unworkable):
-            # Settings that cannot work must not stay behind to stop the next run too.
             with self._store.writing() as db:
                 old = self._stored
                 documents.save(db, replace(old, labels=settings.labels, exclude=settings.exclude))
                 files.forgive_references(db)
             raise
-        date_migrated(self._store, recipe, self._progress)
-        return self._with_chosen_preset(run, where) if can_choose else run
+
+    def _with_chosen_framing(self, settings: Settings, where: Placement) -> tuple[Settings, Recipe]:
+        framing = replace(settings.framing, is_scene=True).overridden()
+        is_scene = framing.is_scene and are_unlabelled_scenes(self._store, where)
+        settings = replace(settings, framing=replace(framing, is_scene=is_scene))
+        with self._store.writing() as db:
+            documents.save(db, settings.without_files())
+        return self._prepared(settings)
+
+    def _quick_ones_first(self, recipe: Recipe, classifier: str, where: Placement) -> IndexRun:
+        """Describing for words is slow, so searches get the other descriptors to begin with."""
+        quick = {k: v for k, v in recipe.specs.items() if not reads_words(type(recipe.descriptor(k)))}
+        old = self._published
+        is_afresh = not old or not old.is_made_with(old.definitions, recipe.framing)
+        if not (is_afresh and 0 < len(quick) < len(recipe.specs)):
+            return self._finish(recipe, classifier, where, is_thorough=True)
+        first = self._finish(replace(recipe, specs=quick), classifier, where, is_thorough=True)
+        with self._store.reading() as db:
+            self._published = documents.load(db, State)
+        log.warning(
+            "Searching by picture works from now on. Making %s ready for words is much slower; "
+            "words search those that are done, and a run that you stop goes on next time.",
+            counted(first.images, "image"),
+        )
+        last = self._finish(recipe, classifier, where)
+        return replace(first, skipped=last.skipped, images=last.images, support=last.support)
 
     def _prepared(self, settings: Settings) -> tuple[Settings, Recipe]:
         framing = replace(settings.framing, white=(self._published or settings).framing.white)
@@ -175,10 +212,11 @@ class Writer:
         self,
         recipe: Recipe,
         classifier: str,
-        where: Placement = (None, None),
+        where: Placement | None = None,
         is_thorough: bool = False,
     ) -> IndexRun:
         store, everything = self._store, self._is_new(recipe)
+        where = where or Placement()
         before = self._published.images if self._published else 0
         if everything and before and (offline := self._offline_roots()):
             raise _Unworkable(
@@ -209,7 +247,7 @@ class Writer:
             if everything and not any(changes.wanted(db, recipe.framing, everything=True)):
                 raise _Unworkable(_nothing_usable(skipped, unsupported))
         arrived, dropped = publish(store, recipe, classifier, everything, self._progress)
-        notes += update_finder(store, recipe, self._plugins, is_thorough, where[0], self._progress)
+        notes += update_finder(store, recipe, self._plugins, is_thorough, where.count, self._progress)
         with store.reading() as db:
             finder = documents.find(db, Finder)
             images, class_count = documents.load(db, State).images, len(references.label_counts(db))

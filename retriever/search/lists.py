@@ -80,9 +80,21 @@ class Quantizer:
 
 
 class Searcher:
-    """A FAISS index that fills itself, list by list, as queries need them."""
+    """A FAISS index that fills itself, list by list, as queries need them.
 
-    def __init__(self, quantizer: Quantizer, read: ListReader) -> None:
+    With `among` it takes only those ids, which are `share` of all. It then reads more lists, so that
+    it compares as many codes.
+    """
+
+    def __init__(
+        self,
+        quantizer: Quantizer,
+        read: ListReader,
+        among: list[int] | None = None,
+        share: float = 1,
+    ) -> None:
+        self._probes = round(PROBES / share)
+        self._allowed = None if among is None else np.bincount(among) > 0
         self._index = quantizer.empty_index()
         self._spare = SPARE_EXACT if quantizer.is_exact else SPARE_COMPRESSED
         self._read = read
@@ -91,7 +103,7 @@ class Searcher:
     def candidates(self, vectors: Array, top: int) -> list[list[int]]:
         """Reference ids among which each vector's nearest `top` are."""
         index = self._index
-        index.nprobe = min(PROBES, index.nlist)
+        index.nprobe = min(self._probes, index.nlist)
 
         def search(some: Array, probed: Array, distances: Array) -> Any:
             return index.search_preassigned(some, top + self._spare, probed, distances)
@@ -110,6 +122,9 @@ class Searcher:
             ids, codes = np.array(ids, np.int64), np.array(codes, np.uint8)
             if codes.size != len(ids) * self._index.code_size:
                 raise StoreError(f"The index is damaged: search list {number} is cut short.")
+            if (allowed := self._allowed) is not None:
+                stays = (ids < len(allowed)) & allowed.take(ids, mode="clip")
+                ids, codes = ids[stays], codes.reshape(-1, self._index.code_size)[stays]
             self._index.invlists.add_entries(
                 number, len(ids), faiss.swig_ptr(ids), faiss.swig_ptr(codes)
             )

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.search.space import on_sphere, principal_axes
+from retriever.search.space import Space, on_sphere, principal_axes
 
-# Added to each within-class variance, in units of their mean. 0.3 to 1 ranked best.
+# Added to each variance that is evened out, in units of their mean. 0.3 to 1 ranked best.
 SHRINKAGE = 1.0
 # The directions between class means count once more, as much as all others together. More
 # gained under 0.3 points of precision@5, and would leave little of the picture's own look.
@@ -20,6 +20,22 @@ class Metric:
 
     centre: Array | None = None
     matrix: Array | None = None
+    scales: Array | None = None
+
+    @staticmethod
+    def whitening(space: Space, points: Array) -> "Metric":
+        """Even out each descriptor's directions, and keep its share of the whole.
+
+        The few that vary most say what kind of scene it is, and would drown which one it is.
+        """
+        scales = np.ones(space.width + 1, np.float32)
+        for columns in space.columns.values():
+            variances = points[:, columns][:, :-1].var(axis=0)
+            if variances.any():
+                even = 1 / (variances + SHRINKAGE * variances.mean())
+                kept = variances.sum() / (variances @ even)
+                scales[columns][:-1] = np.sqrt(even * kept)
+        return Metric(scales=scales)
 
     @staticmethod
     def learn(unit: Array, labels: Array) -> "Metric":
@@ -43,6 +59,9 @@ class Metric:
         return self.matrix is not None
 
     def of_unit(self, unit: Array) -> Array:
+        if self.scales is not None:
+            scaled = unit * self.scales
+            return np.asarray(scaled / np.linalg.norm(scaled, axis=1, keepdims=True))
         return unit if self.matrix is None else on_sphere((unit - self.centre) @ self.matrix)
 
     def apply(self, points: Array) -> Array:

@@ -24,8 +24,11 @@ class Reference(NamedTuple):
         return self.path, self.number
 
     def match(self, squared_distance: float = 0) -> Match:
-        alike = similarity(squared_distance)
-        return Match(self.path, self.label, alike, self.number or None, self.picture)
+        return self.alike(similarity(squared_distance))
+
+    def alike(self, similarity: float) -> Match:
+        rounded = round(max(similarity, 0), 4)
+        return Match(self.path, self.label, rounded, self.number or None, self.picture)
 
 
 @dataclass(frozen=True)

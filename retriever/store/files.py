@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable
 
+import numpy as np
 from sqlite_utils import Database
 
 from retriever.results import Skipped
@@ -104,6 +105,22 @@ def described_sizes(db: Database) -> set[int]:
     return {
         size for (size,) in db.execute("SELECT DISTINCT size FROM files WHERE hash IS NOT NULL")
     }
+
+
+def unlabelled(db: Database, count: int) -> list[str]:
+    """Some paths from all over the indexed folders; none if most files have labels."""
+    present = "files f CROSS JOIN roots r ON r.id = f.root WHERE state = 'present'"
+    total, labelled = db.execute(f"SELECT count(*), count(label) FROM {present}").fetchone()
+    if 2 * labelled >= total:
+        return []
+    # Not by id, which depends on the order in which the system lists a folder.
+    rows = db.execute(
+        f"""SELECT root, path FROM (SELECT r.path root, f.path,
+            row_number() OVER (ORDER BY f.path, r.path) - 1 place FROM {present})
+        WHERE place IN {EACH}""",
+        id_list(((2 * np.arange(count) + 1) * total // (2 * count)).tolist()),
+    )
+    return [full_path(*row) for row in rows]
 
 
 def pending(db: Database) -> int:

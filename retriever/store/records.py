@@ -158,6 +158,6 @@ class Edit:
 
 def framing_key(framing: Framing) -> str:
     """What a stored photo was framed with. Its white level is kept apart, since few need one."""
-    parts = ["objects" if framing.each_object else "whole"]
+    parts = ["objects" if framing.each_object else "scene" if framing.is_scene else "whole"]
     parts += [f"mm={framing.mm_per_pixel!r}"] if framing.mm_per_pixel else []
     return " ".join(parts + ([f"coin={framing.coin_mm!r}"] if framing.coin_mm else []))

@@ -101,6 +101,12 @@ def pictures(db: Database, ids: Sequence[int]) -> list[int]:
     return [picture for (picture,) in db.execute(query, id_list(ids))]
 
 
+def showing(db: Database, contents: Iterable[bytes]) -> set[int]:
+    """The pictures of these photos."""
+    query = "SELECT p.id FROM photos CROSS JOIN pictures p ON p.photo = photos.id WHERE hash = ?"
+    return {picture for one in contents for (picture,) in db.execute(query, [one])}
+
+
 def in_cell(db: Database, cell: int) -> list[int]:
     return [number for (number,) in db.execute("SELECT id FROM members WHERE cell = ?", [cell])]
 

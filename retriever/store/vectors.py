@@ -143,6 +143,13 @@ def matrices(db: Database, definitions: Iterable[str], pictures: Sequence[int]) 
     return found
 
 
+def described(db: Database, definition: str) -> dict[int, int]:
+    """The references that have a vector of this definition, as their pictures by their ids."""
+    query = """SELECT m.id, m.picture FROM members m CROSS JOIN vectors v
+        ON v.picture = m.picture AND v.definition = ? WHERE length(v.data) ORDER BY m.id"""
+    return dict(db.execute(query, [definition_ids(db, [definition])[definition]]).fetchall())
+
+
 def one_resolution(db: Database, index: Framing, run: Framing) -> OneResolution:
     """For the files of a run, which must agree with the references if they share their scale."""
     query = "SELECT dpi FROM photos WHERE framing = ? AND dpi NOT NULL LIMIT 1"

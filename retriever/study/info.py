@@ -52,4 +52,5 @@ def info(store: Store) -> Info:
             skipped=skipped,
             unsupported=unsupported,
             good=finder.good if finder else None,
+            scenes=made_with.framing.is_scene,
         )

@@ -1,0 +1,50 @@
+"""The references of some classes, folders and dates."""
+
+import json
+import os
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlite_utils import Database
+
+from retriever.store.database import EACH
+
+_IN_FOLDER = "(m.path >= ? AND m.path < ?)"
+# The camera's clock has no time zone, so the file's time is taken as local time too.
+_DATE = """(SELECT ifnull(
+        nullif(taken, ''), datetime(nullif(mtime, 0) / 1e9, 'unixepoch', 'localtime'))
+    FROM pictures p CROSS JOIN photos ON photos.id = p.photo CROSS JOIN files f ON f.id = m.file
+    WHERE p.id = m.picture)"""
+
+
+def passing(
+    db: Database,
+    labels: Sequence[str],
+    folders: Sequence[str],
+    after: datetime | None,
+    before: datetime | None,
+) -> list[int]:
+    """Ids in rising order. What is empty or None rules out nothing."""
+    conditions, values = ["TRUE"], list[object]()
+    if labels:
+        conditions.append(f"m.label IN {EACH}")
+        values.append(json.dumps(list(labels)))
+    if folders:
+        conditions.append(f"({' OR '.join([_IN_FOLDER] * len(folders))})")
+        values += [bound for folder in folders for bound in _bounds(folder)]
+    for sign, when in ((">=", after), ("<", before)):
+        if when:
+            conditions.append(f"{_DATE} {sign} ?")
+            values.append(str(when))
+    query = f"SELECT m.id FROM members m WHERE {' AND '.join(conditions)} ORDER BY m.id"
+    return [number for (number,) in db.execute(query, values)]
+
+
+def has_any_in(db: Database, folder: str) -> bool:
+    return bool(db.execute(f"SELECT 1 FROM members m WHERE {_IN_FOLDER}", _bounds(folder)).fetchone())
+
+
+def _bounds(folder: str) -> list[bytes]:
+    """Every path under the folder sorts between these."""
+    start = os.fsencode(folder.rstrip(os.sep))
+    return [start + os.sep.encode(), start + bytes([ord(os.sep) + 1])]
