@@ -63,7 +63,7 @@ def hub(monkeypatch, tmp_path):
 
 
 def fetched():
-    return published._checked_weights(NETWORK)
+    return NETWORK.weights.find().read_bytes()
 
 
 def test_a_corrupt_download_is_not_kept_and_a_sound_one_is(hub):

@@ -15,7 +15,6 @@ from PIL import Image
 
 from retriever import Index, PluginError, check_descriptor
 from retriever_plugins import mobilenet
-from retriever_plugins.networks import published
 from retriever_plugins.networks.runtime import providers
 from support import QUERY, SAMPLES, nut
 
@@ -65,7 +64,7 @@ def weights(network, tmp_path):
     network("mobilenet")
     (tmp_path / "weights").mkdir()
     (tmp_path / "weights/model.safetensors").write_bytes(
-        published._checked_weights(mobilenet.NETWORK)
+        mobilenet.NETWORK.weights.find().read_bytes()
     )
     return {"RETRIEVER_WEIGHTS": str(tmp_path / "weights")}
 

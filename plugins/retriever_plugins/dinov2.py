@@ -13,6 +13,7 @@ NETWORK = Network(
     sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     builder="vit",
     version=1,
+    megabytes=88,
 )
 LOCAL_NETWORK = replace(NETWORK, builder="vit_local", version=1)
 PATCH, WIDTH = 14, 384

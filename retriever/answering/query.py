@@ -70,7 +70,11 @@ def answer(
 
 
 def _answered(
-    snapshot: Snapshot, query: Query, among: list[int] | None, tasks: Sequence[Task], outcomes: list[Outcome]
+    snapshot: Snapshot,
+    query: Query,
+    among: list[int] | None,
+    tasks: Sequence[Task],
+    outcomes: list[Outcome],
 ) -> Iterator[Result | Skipped]:
     outcomes = [features.with_lengths_checked(one, snapshot.space.lengths) for one in outcomes]
     found: Iterator[tuple[Case, Prediction, Neighbours, Match | None]] = iter(())

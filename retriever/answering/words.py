@@ -11,7 +11,7 @@ from retriever.answering.snapshot import Snapshot
 from retriever.arrays import Array, chunks, evenly, smallest
 from retriever.descriptors.contract import checked_word_vector, reads_words
 from retriever.descriptors.registry import find_class
-from retriever.descriptors.specs import with_file
+from retriever.descriptors.specs import PRESETS, with_file
 from retriever.errors import PluginError, RetrieverError, UsageError
 from retriever.extraction.recipe import Recipe
 from retriever.results import Match
@@ -43,8 +43,8 @@ class Reading:
                 framing = state.framing
                 return Reading(snapshot, Recipe({definition: spec}, framing, framing.has_scale))
         raise UsageError(
-            "This index cannot search by words. To add that, run: retriever index --preset "
-            f"photos --db {shlex.quote(short_path(str(snapshot.path)))}"
+            "Searching by words needs the descriptor siglip, which is a large download and slow to "
+            f"index. To add it, run: {_command_that_adds_words(snapshot)}"
         )
 
     @property
@@ -73,7 +73,11 @@ class Reading:
                 "running, run it to finish."
             )
         if len(done) < (total := self.snapshot.state.images):
-            log.warning("Words search only the %s of %s images that are ready.", f"{len(done):,}", f"{total:,}")
+            log.warning(
+                "Words search only the %s of %s images that are ready.",
+                f"{len(done):,}",
+                f"{total:,}",
+            )
         pictures = list(done.values())
         some = self._matrix([pictures[row] for row in evenly(len(pictures), SPREAD_SAMPLE)])
         probe = (np.array(weights) / ((some @ parts.T).std(axis=0) + 1e-6)) @ parts
@@ -90,3 +94,18 @@ class Reading:
     def _matrix(self, pictures: list[int]) -> Array:
         found = vectors.matrices(self.snapshot.db, [self.definition], pictures)
         return found[self.definition]
+
+
+def _command_that_adds_words(snapshot: Snapshot) -> str:
+    """The preset would take a grading index's descriptors and objects away."""
+    state = snapshot.state
+    names = [
+        ":".join([one.name + ".py" * one.loose, *map("=".join, one.parameters)])
+        for one in state.descriptors
+    ]
+    is_library = state.framing.is_scene or not snapshot.classes
+    if is_library and set(names) <= set(PRESETS["balanced"]):
+        choice = ["--preset", "photos"]
+    else:
+        choice = ["--descriptors", ",".join([*names, "siglip"])]
+    return shlex.join(["retriever", "index", *choice, "--db", short_path(str(snapshot.path))])

@@ -17,7 +17,9 @@ def run(
     ] = None,
     preset: Annotated[
         str | None,
-        Option(metavar="NAME", help="auto (the default), classic, balanced, detailed, best or photos."),
+        Option(
+            metavar="NAME", help="auto (the default), classic, balanced, detailed, best or photos."
+        ),
     ] = None,
     descriptors: Annotated[
         list[str] | None,

@@ -21,7 +21,9 @@ def run(
     gain = f", which adds {100 * info.metric_gain:.0f} points of precision@5"
     facts = {
         "index": f"{short_path(info.path)} ({info.bytes / 1e6:,.1f} MB, format {info.format})",
-        "images": f"{info.images:,}" + " objects, cut from trays" * info.each_object + " scenes, each taken whole" * info.scenes,
+        "images": f"{info.images:,}"
+        + " objects, cut from trays" * info.each_object
+        + " scenes, each taken whole" * info.scenes,
         "pending": info.pending
         and f"{counted(info.pending, 'file')}; 'retriever index' finishes them",
         "descriptors": ", ".join(info.descriptors),

@@ -100,8 +100,8 @@ def opened(
     ):
         if is_reader and (pending := index.pending):
             terminal.warn(
-                f"{counted(pending, 'image')} pending, and not in these answers. If 'retriever "
-                "index' is not running, run it to finish."
+                f"{counted(pending, 'image')} pending, so these answers may lack them. If "
+                "'retriever index' is not running, run it to finish."
             )
         if is_reader and (missing := index.missing_roots):
             terminal.warn(

@@ -14,6 +14,7 @@ PRESETS = {
     "balanced": (*CLASSIC, "mobilenet"),
     "detailed": (*CLASSIC, "mobilenet", "mobilenet-large"),
     "best": (*CLASSIC, "mobilenet", "dinov2"),
+    "photos": (*CLASSIC, "mobilenet", "siglip"),
 }
 AUTO = "auto"
 """The preset that chooses another."""

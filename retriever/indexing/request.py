@@ -57,7 +57,9 @@ class IndexOptions:
         specs = [] if self.preset == AUTO else [*filter(None, [self.preset]), *self.descriptors]
         is_choosing = self.preset == AUTO or (stored.is_choosing and not specs)
         exclude = [*([] if "" in self.exclude else stored.exclude), *filter(None, self.exclude)]
-        framing = replace(stored.framing, is_scene=stored.framing.is_scene or self.preset == "photos")
+        framing = replace(
+            stored.framing, is_scene=stored.framing.is_scene or self.preset == "photos"
+        )
         return Settings(
             parse(specs) if specs else stored.descriptors,
             is_choosing,

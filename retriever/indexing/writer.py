@@ -9,8 +9,8 @@ from pathlib import Path
 
 from retriever.classify.model import ClassModel
 from retriever.defects.finder import Finder
-from retriever.descriptors.specs import AUTO, parse
 from retriever.descriptors.contract import reads_words
+from retriever.descriptors.specs import AUTO, parse
 from retriever.errors import PluginError, RetrieverError, WeightsError
 from retriever.extraction.recipe import Recipe
 from retriever.grading.sample import MAX_CLASSES
@@ -18,16 +18,15 @@ from retriever.imaging.depth import white_level
 from retriever.imaging.framing import Framing
 from retriever.indexing.choosing import FAST, choose
 from retriever.indexing.describing import (
-    Placement,
     date_migrated,
     describe_waiting,
     measure_migrated,
 )
 from retriever.indexing.good_class import update_finder
 from retriever.indexing.placement import Placement
-from retriever.indexing.scenes import are_unlabelled_scenes
 from retriever.indexing.publish import publish
 from retriever.indexing.request import IndexOptions
+from retriever.indexing.scenes import are_unlabelled_scenes
 from retriever.labelling.photos import keep_copies
 from retriever.labelling.renaming import rename
 from retriever.progress import Progress
@@ -98,21 +97,23 @@ class Writer:
 
     def _quick_ones_first(self, recipe: Recipe, classifier: str, where: Placement) -> IndexRun:
         """Describing for words is slow, so searches get the other descriptors to begin with."""
-        quick = {k: v for k, v in recipe.specs.items() if not reads_words(type(recipe.descriptor(k)))}
-        old = self._published
-        is_afresh = not old or not old.is_made_with(old.definitions, recipe.framing)
-        if not (is_afresh and 0 < len(quick) < len(recipe.specs)):
-            return self._finish(recipe, classifier, where, is_thorough=True)
-        first = self._finish(replace(recipe, specs=quick), classifier, where, is_thorough=True)
-        with self._store.reading() as db:
-            self._published = documents.load(db, State)
-        log.warning(
-            "Searching by picture works from now on. Making %s ready for words is much slower; "
-            "words search those that are done, and a run that you stop goes on next time.",
-            counted(first.images, "image"),
-        )
-        last = self._finish(recipe, classifier, where)
-        return replace(first, skipped=last.skipped, images=last.images, support=last.support)
+        old, first = self._published, None
+        slow = {key for key in recipe.specs if reads_words(type(recipe.descriptor(key)))}
+        quick = {key: spec for key, spec in recipe.specs.items() if key not in slow}
+        if slow and quick and not (old and old.is_made_with(old.definitions, recipe.framing)):
+            first = self._finish(replace(recipe, specs=quick), classifier, where, is_thorough=True)
+            with self._store.reading() as db:
+                old = self._published = documents.load(db, State)
+        if old and not slow.issubset(old.definitions):
+            log.warning(
+                "Getting %s ready for words is slow: a few a second on each core. You can search "
+                "meanwhile, and if you stop this run, the next goes on from there.",
+                counted(old.images, "image"),
+            )
+        run = self._finish(recipe, classifier, where, is_thorough=not first)
+        if not first:
+            return run
+        return replace(run, described=first.described, dropped=first.dropped, notes=first.notes)
 
     def _prepared(self, settings: Settings) -> tuple[Settings, Recipe]:
         framing = replace(settings.framing, white=(self._published or settings).framing.white)
@@ -247,7 +248,9 @@ class Writer:
             if everything and not any(changes.wanted(db, recipe.framing, everything=True)):
                 raise _Unworkable(_nothing_usable(skipped, unsupported))
         arrived, dropped = publish(store, recipe, classifier, everything, self._progress)
-        notes += update_finder(store, recipe, self._plugins, is_thorough, where.count, self._progress)
+        notes += update_finder(
+            store, recipe, self._plugins, is_thorough, where.count, self._progress
+        )
         with store.reading() as db:
             finder = documents.find(db, Finder)
             images, class_count = documents.load(db, State).images, len(references.label_counts(db))

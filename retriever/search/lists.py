@@ -82,8 +82,8 @@ class Quantizer:
 class Searcher:
     """A FAISS index that fills itself, list by list, as queries need them.
 
-    With `among` it takes only those ids, which are `share` of all. It then reads more lists, so that
-    it compares as many codes.
+    With `among` it takes only those ids, which are `share` of all. It then reads more lists,
+    so that it compares as many codes.
     """
 
     def __init__(

@@ -41,7 +41,9 @@ def passing(
 
 
 def has_any_in(db: Database, folder: str) -> bool:
-    return bool(db.execute(f"SELECT 1 FROM members m WHERE {_IN_FOLDER}", _bounds(folder)).fetchone())
+    return bool(
+        db.execute(f"SELECT 1 FROM members m WHERE {_IN_FOLDER}", _bounds(folder)).fetchone()
+    )
 
 
 def _bounds(folder: str) -> list[bytes]:

@@ -5,17 +5,21 @@ from retriever.defects.finder import Finder
 from retriever.results import Info
 from retriever.search.lists import list_count
 from retriever.search.metric import Metric
-from retriever.store import corrections, documents, files, references
+from retriever.store import corrections, documents, files, references, vectors
 from retriever.store.database import Database, Store
 from retriever.store.records import Settings, State
 from retriever.store.schema import FORMAT
 
 
 def pending(db: Database) -> int:
-    """How many files an unfinished run has left: all, if it was changing the descriptors."""
+    """How many files an unfinished run has left, also of those that it describes again."""
     state, settings = documents.find(db, State), documents.find(db, Settings)
     if state and settings and not state.is_made_with(settings.definitions, settings.framing):
-        return max(state.images, files.pending(db))
+        done = 0
+        if state.is_made_with(state.definitions, settings.framing):
+            new = set(settings.definitions) - set(state.definitions)
+            done = min((len(vectors.described(db, one)) for one in new), default=0)
+        return max(state.images - done, files.pending(db), 1)
     return files.pending(db)
 
 

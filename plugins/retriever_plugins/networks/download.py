@@ -5,8 +5,10 @@ The hub's own downloader retries a dead connection for minutes, and keeps what i
 
 import logging
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Generator
 from functools import partial
+from http import HTTPStatus
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from typing import Any
@@ -19,45 +21,60 @@ CONNECT_SECONDS = 5.0
 SILENCE_SECONDS = 15.0
 # A connection that breaks partway is worth another try; one that is refused or silent is not.
 TRIES = 3
+REPORT_SECONDS = 20.0
+
+log = logging.getLogger("retriever")
 
 
-def download(repository: str, name: str, revision: str) -> bytes:
-    """The file's bytes. No token is sent. Raises what the connection raised, or `TimeoutError`."""
+def download(
+    repository: str, name: str, revision: str, notice: str
+) -> Generator[bytes, None, None]:
+    """The file's bytes as they come. No token is sent, and `notice` is logged before they start.
+
+    Raises what the connection raised, or `TimeoutError`.
+    """
     client, url = hub.get_session(), hub.hf_hub_url(repository, name, revision=revision)
-    # Seconds to wait for the next news, and at last the outcome.
-    news: SimpleQueue[float | bytes | Exception] = SimpleQueue()
+    # Seconds to wait for the next news, or the next bytes, and at last None or the failure.
+    news: SimpleQueue[float | bytes | Exception | None] = SimpleQueue()
     given_up = Event()
 
-    def wait(seconds: float) -> None:
+    def tell(latest: float | bytes) -> None:
         if given_up.is_set():
             raise TimeoutError
-        news.put(seconds)
+        news.put(latest)
 
     def work() -> None:
         try:
-            news.put(_fetch(client, url, repository, wait))
+            _fetch(client, url, notice, tell)
+            news.put(None)
         except Exception as error:
             news.put(error)
 
     # A thread, since no socket's time-out covers a name look-up.
     Thread(target=work, daemon=True).start()
-    seconds = CONNECT_SECONDS
+    seconds, size, reported = CONNECT_SECONDS, 0, time.monotonic()
     try:
-        while not isinstance(latest := news.get(timeout=seconds), bytes | Exception):
-            seconds = latest
+        while (latest := news.get(timeout=seconds)) is not None:
+            if isinstance(latest, Exception):
+                raise latest
+            if not isinstance(latest, bytes):
+                seconds = latest
+                continue
+            yield latest
+            size += len(latest)
+            if time.monotonic() > reported + REPORT_SECONDS:
+                log.warning("%d MB so far.", size // 10**6)
+                reported = time.monotonic()
     except Empty:
         raise TimeoutError(f"nothing came for {seconds:g} seconds") from None
     finally:
         given_up.set()
-    if isinstance(latest, Exception):
-        raise latest
-    return latest
 
 
-def _fetch(client: Any, url: str, repository: str, wait: Callable[[float], None]) -> bytes:
+def _fetch(client: Any, url: str, notice: str, tell: Callable[[float | bytes], None]) -> None:
     def trace(event: str, _: object) -> None:
         if event.endswith(".complete"):
-            wait(SILENCE_SECONDS)
+            tell(SILENCE_SECONDS)
 
     patience = max(SILENCE_SECONDS, float(os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT") or 0))
     # The caller keeps the time. This only ends a thread that it has given up on.
@@ -65,22 +82,24 @@ def _fetch(client: Any, url: str, repository: str, wait: Callable[[float], None]
     # Asking first shows whether anyone is there, before a wait that the user may have made long.
     with request("HEAD", follow_redirects=False, extensions={"trace": trace}) as response:
         _check(response)
-    logging.getLogger("retriever").warning("Downloading the weights of %s, once.", repository)
-    tries_left = TRIES
-    while True:
-        tries_left -= 1
-        chunks = []
-        wait(patience)
+    log.warning(notice)
+    told = 0
+    for tries_left in reversed(range(TRIES)):
+        tell(patience)
         try:
-            with request("GET", follow_redirects=True) as response:
+            rest = {"Range": f"bytes={told}-"} if told else {}
+            with request("GET", follow_redirects=True, headers=rest) as response:
                 _check(response)
-                wait(SILENCE_SECONDS)
+                tell(SILENCE_SECONDS)
+                # A server may send the whole file again.
+                place = told if response.status_code == HTTPStatus.PARTIAL_CONTENT else 0
                 for chunk in response.iter_bytes():
-                    chunks.append(chunk)
-                    wait(SILENCE_SECONDS)
-            return b"".join(chunks)
+                    tell(chunk[told - place :])
+                    place += len(chunk)
+                    told = max(told, place)
+            return
         except Exception:
-            if not (chunks and tries_left):
+            if not (told and tries_left):
                 raise
 
 

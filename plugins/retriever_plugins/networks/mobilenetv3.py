@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from retriever import Array
-from retriever_plugins.networks.graph import IMAGENET_STD, Graph
+from retriever_plugins.networks.graph import IMAGENET_STD, Graph, Weights
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ WIDE_POOLED = ("blocks.2.2", "blocks.3.1")
 class Layers:
     """Adds the network's parts to its graph."""
 
-    weights: dict[str, Array]
+    weights: Weights
     graph: Graph = field(default_factory=Graph)
 
     def conv(self, x: str, name: str, norm: str = "", stride: int = 1) -> str:
@@ -95,7 +94,7 @@ class Maps:
         return Maps(stages, wide)
 
 
-def build(weights: dict[str, Array]) -> bytes:
+def build(weights: Weights) -> bytes:
     """Outputs each stage's mean and spread, the wide means, and last the usual 576 features."""
     layers = Layers(weights)
     g, maps = layers.graph, Maps.of(layers, SMALL)

@@ -1,6 +1,6 @@
 """The graph of timm's MobileNetV3-large, pooled where that tells fine classes apart."""
 
-from retriever import Array
+from retriever_plugins.networks.graph import Weights
 from retriever_plugins.networks.mobilenetv3 import Layers, Layout, Maps
 
 LARGE = Layout((1, 2, 3, 4, 2, 3), halving_stages=(1, 2, 3, 5), first_hard_swish_stage=3)
@@ -11,7 +11,7 @@ WIDE_POOLED = ("blocks.3.3", "blocks.4.1")
 PEAK_POOLED = "blocks.5.1"
 
 
-def build(weights: dict[str, Array]) -> bytes:
+def build(weights: Weights) -> bytes:
     """Outputs the means and spreads of the stages and the wide blocks, then a spread and a peak."""
     layers = Layers(weights)
     g, maps = layers.graph, Maps.of(layers, LARGE)

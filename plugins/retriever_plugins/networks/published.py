@@ -1,22 +1,20 @@
-"""Fetch a publisher's weights once, check them, and cache the graph built from them."""
+"""Build a network's graph from its publisher's weights once, and run it from the cache."""
 
 import contextlib
-import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
-from platformdirs import user_cache_path
 
-from retriever import Array, WeightsError, replacing
+from retriever import Array
+from retriever_plugins.networks.files import Published, in_cache, saving
 from retriever_plugins.networks.runtime import Session
-
-WEIGHTS_FILE = "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -28,13 +26,29 @@ class Network:
     sha256: str
     builder: str
     version: int
+    megabytes: int | None = None
+
+    @property
+    def weights(self) -> Published:
+        return Published(self.repository, self.revision, self.sha256, megabytes=self.megabytes)
+
+    @property
+    def graph(self) -> Path:
+        return in_cache(f"{self.builder}-{self.version}-{self.sha256[:16]}.onnx")
+
+    @property
+    def session(self) -> Session:
+        return _session(self, os.environ.get("RETRIEVER_CACHE"))
 
     def prepare(self) -> str:
-        _session(self, _cache_folder())
+        self.session  # noqa: B018  Loading it shows that it is whole.
         return self.sha256
 
-    def is_sound(self, weights: bytes) -> bool:
-        return hashlib.sha256(weights).hexdigest() == self.sha256
+    def build(self) -> None:
+        build = import_module(f"{__package__}.{self.builder}").build
+        graph = build(_Tensors(self.weights.find()))
+        with saving(self.graph) as file:
+            file.write(graph)
 
     def run(self, rgb: Array) -> Array:
         """The first row of the output, which is all that a pooled network has."""
@@ -44,91 +58,35 @@ class Network:
     def rows(self, rgb: Array) -> Array:
         planes = np.empty((1, 3, *rgb.shape[:2]), np.uint8)
         cv2.split(rgb, list(planes[0]))
-        return _session(self, _cache_folder()).run(planes)
-
-
-def _cache_folder() -> str | None:
-    return os.environ.get("RETRIEVER_CACHE")
-
-
-def _in_cache(folder: str | None, name: str) -> Path:
-    return Path(folder or user_cache_path("retriever", appauthor=False), name)
+        return self.session.run(planes)
 
 
 @cache
-def _session(network: Network, folder: str | None) -> Session:
-    name = f"{network.builder}-{network.version}-{network.sha256[:16]}.onnx"
-    graph = _in_cache(folder, name)
-    if graph.exists():
+def _session(network: Network, _cache_folder: str | None) -> Session:
+    if network.graph.exists():
         with contextlib.suppress(Exception):  # A damaged graph is built again.
-            return Session(graph)
-    from safetensors.numpy import load
-
-    build = import_module(f"{__package__}.{network.builder}").build
-    _save(graph, build(load(_checked_weights(network))))
-    return Session(graph)
+            return Session(network.graph)
+    network.build()
+    return Session(network.graph)
 
 
-def _save(path: Path, data: bytes) -> None:
-    try:
-        with replacing(path) as file:
-            file.write(data)
-    except OSError as error:
-        raise WeightsError(
-            f"Cannot write {path}: {error.strerror}. Set RETRIEVER_CACHE to a writable folder."
-        ) from error
+class _Tensors(Mapping[str, Array]):
+    """Opens the file for each tensor, so that what has been read does not stay in memory."""
 
+    def __init__(self, path: Path) -> None:
+        from safetensors import safe_open
 
-def _checked_weights(network: Network) -> bytes:
-    if not (folder := os.environ.get("RETRIEVER_WEIGHTS")):
-        return _from_hub(network)
-    files = _in_folder(network, Path(folder))
-    if weights := _first_sound(network, files):
-        return weights
-    raise WeightsError(
-        f"No file in {folder} has the SHA-256 of the weights of {network.repository}. Put its "
-        f"{WEIGHTS_FILE} from huggingface.co there, under any name that ends in .safetensors."
-    )
+        self._open: Callable[[], Any] = lambda: safe_open(path, "numpy")
+        self._names = dict.fromkeys(self._open().keys())
 
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._names:
+            raise KeyError(name)
+        tensor: Array = self._open().get_tensor(name)
+        return tensor
 
-def _first_sound(network: Network, files: Iterable[Path]) -> bytes | None:
-    for file in files:
-        with contextlib.suppress(OSError):
-            if network.is_sound(weights := file.read_bytes()):
-                return weights
-    return None
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
 
-
-def _in_folder(network: Network, folder: Path) -> list[Path]:
-    if files := sorted(file for file in folder.rglob("*.safetensors") if file.is_file()):
-        return files
-    raise WeightsError(
-        f"RETRIEVER_WEIGHTS names {folder}, which has no .safetensors file. Put {WEIGHTS_FILE} "
-        f"from huggingface.co/{network.repository} there."
-    )
-
-
-def _from_hub(network: Network) -> bytes:
-    """A sound copy that this or another program has downloaded, or else a new one."""
-    from huggingface_hub import try_to_load_from_cache
-
-    from retriever_plugins.networks.download import download
-
-    ours = _in_cache(_cache_folder(), f"{network.sha256[:16]}.safetensors")
-    theirs = try_to_load_from_cache(network.repository, WEIGHTS_FILE, revision=network.revision)
-    if weights := _first_sound(
-        network, [ours, *([Path(theirs)] if isinstance(theirs, str) else [])]
-    ):
-        return weights
-    try:
-        weights = download(network.repository, WEIGHTS_FILE, network.revision)
-        if not network.is_sound(weights):
-            raise ValueError("what came has the wrong SHA-256, and was not kept")
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".") or "no answer"
-        raise WeightsError(
-            f"Cannot download the weights of {network.repository} ({cause}). Connect once, or "
-            f"set RETRIEVER_WEIGHTS to a folder that holds its {WEIGHTS_FILE}."
-        ) from error
-    _save(ours, weights)
-    return weights
+    def __len__(self) -> int:
+        return len(self._names)
