@@ -1,0 +1,197 @@
+"""Measure how well two aligned pictures agree, place by place."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from retriever.arrays import Array, Mask
+from retriever.originals.aligning import Laid, unbent
+from retriever.originals.geometry import blurred, size_of, warped
+
+# Compression leaves about this many grey levels in the detail that is compared.
+NOISE = 1.5
+WINDOW = 9
+BLURS = (0.7, 1.1, 1.7, 2.6, 4.0)
+# A place differs if what is left over is more than this share of its detail.
+DIFFERS_FROM = 0.5
+# Lettering and bars have most of their pixels in two tones; a photo has not.
+TWO_TONED = 0.6
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Shares are of the places that have detail.
+
+    Attributes:
+        places: how many windows with detail agree.
+        usual, worst: what is left over, as a share of the detail, at the median place and at the
+            worst tenth. Places that are written over do not count.
+        differing: the share that differs, and is not written over.
+        written_on_copy, written_on_original: the share under lettering or a bar.
+        blur: by how many pixels the copy is less sharp; below 0 if the original is.
+        brighter, contrast: the copy's mean less the original's, and its spread over the original's.
+    """
+
+    places: float
+    usual: float
+    worst: float
+    differing: float
+    written_on_copy: float
+    written_on_original: float
+    blur: float
+    brighter: float
+    contrast: float
+
+
+def _around(values: Array, window: int = WINDOW) -> Array:
+    return cv2.blur(values, (window, window))
+
+
+def _detail(values: Array, inside: Mask, sigma: float = 0.8) -> Array:
+    """Without the finest noise or the broad shading, and untouched by what lies outside."""
+    weights = inside.astype(np.float32)
+    fine, broad = (
+        blurred(values * weights, one) / (blurred(weights, one) + 1e-6)
+        for one in (sigma, 4 * sigma)
+    )
+    detail: Array = (fine - broad) * weights
+    return detail
+
+
+def _equally_sharp(original: Array, copy: Array, inside: Mask) -> tuple[Array, Array, float]:
+    """Both pictures' detail, the sharper one's blurred to suit the other; and that blur."""
+    one, other = _detail(original, inside), _detail(copy, inside)
+
+    def misfit(one: Array, other: Array) -> float:
+        energies = _around(one * one)[::3, ::3] * _around(other * other)[::3, ::3]
+        alike = _around(one * other)[::3, ::3] / np.sqrt(np.abs(energies) + 1e-3)
+        return -float(np.square(alike.clip(0, 1)[inside[::3, ::3]]).sum())
+
+    best, least = (one, other, 0.0), misfit(one, other)
+    for sign in (1, -1):
+        for sigma in BLURS:
+            tried = (blurred(one, sigma), other) if sign > 0 else (one, blurred(other, sigma))
+            if (now := misfit(*tried)) >= least:
+                break
+            best, least = (*tried, sign * sigma), now
+        if best[2]:
+            break
+    return best
+
+
+def _in_tones_of(original: Array, copy: Array, inside: Mask) -> Array:
+    """The original under the smooth curve that best gives the copy's brightness."""
+    one, other = (blurred(grey, 1)[inside][::3].astype(np.float64) for grey in (original, copy))
+    order = np.argsort(one, kind="stable")
+    bins = (one[order] - one.min()) * 12 // (np.ptp(one) + 1)
+    runs = [run for run in np.split(order, np.flatnonzero(np.diff(bins)) + 1) if len(run) > 8]
+    if len(runs) < 2:
+        return original.astype(np.float32)
+    knots, tones = (np.array([np.median(grey[run]) for run in runs]) for grey in (one, other))
+    gain = (tones[-1] - tones[0]) / (knots[-1] - knots[0])
+    levels = np.arange(256)
+    curve = gain * levels + np.interp(levels, knots, tones - gain * knots)
+    toned: Array = curve.clip(0, 255).astype(np.float32)[original]
+    return toned
+
+
+def as_edited(pair_copy: Array, laid: Laid) -> Agreement:
+    """For a copy made by a program, which keeps every pixel but for its tone and sharpness."""
+    inside, copy = laid.inside, laid.copy.astype(np.float32)
+    original = _in_tones_of(laid.original, laid.copy, inside)
+    one, other, blur = _equally_sharp(original, copy, inside)
+    own, others, both = _around(one * one), _around(other * other), _around(one * other)
+    # Colours turn to grey in many ways, so contrast may differ from place to place.
+    gain = ((both + 1e-3) / (own + 1e-3)).clip(0.6, 1.6)
+    energy = (own * gain**2 + others) / 2
+    left_over = (others - 2 * gain * both + gain**2 * own) / (energy + NOISE**2)
+    differs = inside & (left_over > DIFFERS_FROM) & (energy > (2 * NOISE) ** 2)
+    native = warped(pair_copy, np.linalg.inv(laid.to_copy), size_of(copy), cv2.INTER_NEAREST)
+    changed = np.abs(copy - original) > 30
+    on_copy, on_original = _written(differs, changed, (native, laid.original), (others, own))
+    detailed = inside & (energy > NOISE**2)
+    kept = detailed & ~on_copy & ~on_original
+    total, errors = max(1, int(detailed.sum())), left_over[kept] if kept.any() else np.ones(1)
+    before, after = (grey[inside & ~on_copy & ~on_original] for grey in (laid.original, copy))
+    return Agreement(
+        float((errors < DIFFERS_FROM / 2).sum() / WINDOW**2),
+        float(np.median(errors)),
+        float(np.quantile(errors, 0.9)),
+        float((differs & kept).sum() / total),
+        float((on_copy & detailed).sum() / total),
+        float((on_original & detailed).sum() / total),
+        blur,
+        float(after.mean() - before.mean()) if before.size else 0,
+        float((after.std() + 1) / (before.std() + 1)) if before.size else 1,
+    )
+
+
+def _written(
+    differs: Mask, changed: Mask, greys: tuple[Array, Array], energies: tuple[Array, Array]
+) -> list[Mask]:
+    """Where each of two pictures has lettering or a bar that the other lacks."""
+    joined = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((WINDOW,) * 2))
+    count, parts, boxes, _ = cv2.connectedComponentsWithStats(joined)
+    written = [np.zeros(differs.shape, np.uint8) for _ in greys]
+    for number in range(1, count):
+        x, y, width, height, _ = boxes[number]
+        box = slice(y, y + height), slice(x, x + width)
+        part = parts[box] == number
+        ink = part & changed[box]
+        if ink.sum() < 0.12 * part.sum():
+            continue
+        toned = [_two_toned(grey[box][ink]) for grey in greys]
+        strength = [float(energy[box][part].mean()) for energy in energies]
+        for this, other in ((0, 1), (1, 0)):
+            is_bolder = strength[this] > 2.5 * strength[other]
+            if toned[this] > TWO_TONED and (is_bolder or toned[other] < TWO_TONED):
+                written[this][box] |= part
+                break
+    return [cv2.dilate(one, np.ones((WINDOW,) * 2)).view(bool) for one in written]
+
+
+def _two_toned(values: Array) -> float:
+    """The share of the values that lie near the two commonest."""
+    counts, share = np.bincount(values, minlength=256), 0
+    for _ in range(2):
+        near = np.convolve(counts, np.ones(25, int), "same")
+        peak = int(near.argmax())
+        share += near[peak]
+        counts[max(0, peak - 12) : peak + 13] = 0
+    return float(share / len(values))
+
+
+@dataclass(frozen=True)
+class Resemblance:
+    """Shares of the original's places with detail. The rest are lost in glare, shade or blur.
+
+    Attributes:
+        places: how many windows agree.
+        usual: the correlation at the median place.
+    """
+
+    places: float
+    agreeing: float
+    contradicting: float
+    usual: float
+
+
+def as_photographed(laid: Laid) -> Resemblance:
+    """For a print seen by a camera, where light, focus and flatness vary over the picture."""
+    laid = replace(laid, copy=unbent(laid))
+    original, copy = (grey.astype(np.float32) for grey in (laid.original, laid.copy))
+    one, other, _ = _equally_sharp(original, copy, laid.inside)
+    own, others, both = (_around(x, 13) for x in (one * one, other * other, one * other))
+    detailed = laid.inside & (own > NOISE**2)
+    if not detailed.any():
+        return Resemblance(0, 0, 1, 0)
+    alike = (both / np.sqrt(np.abs(own * others) + 1e-6))[detailed]
+    gain = float(np.median((others / np.maximum(own, 1e-6))[detailed]))
+    is_seen = others[detailed] > 0.15 * gain * own[detailed]
+    return Resemblance(
+        float((alike > 0.7).sum() / 13**2),
+        float((alike > 0.7).mean()),
+        float(((alike < 0.4) & is_seen).mean()),
+        float(np.median(alike)),
+    )

@@ -1,0 +1,45 @@
+"""Put several originals of one copy in order: the fullest, then the largest."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from retriever.originals.geometry import area, mapped, outline_of, share_within
+from retriever.originals.insets import Edges
+from retriever.originals.judging import Proof
+
+# Pictures whose areas differ by less than this share show the same.
+SAME_EXTENT = 0.06
+
+
+def best_first(proofs: Sequence[Proof], sizes: Sequence[tuple[int, int]]) -> list[int]:
+    """Positions in `proofs`. A screenshot or a frame around another of them shows nothing more."""
+    outlines = [mapped(one.transform, outline_of(one.pair.original)) for one in proofs]
+    areas = [area(outline) for outline in outlines]
+
+    def is_frame(number: int) -> bool:
+        proof, outline = proofs[number], outlines[number]
+        inner = [
+            mapped(np.linalg.inv(proof.transform), other)
+            for other in outlines
+            if share_within(other, outline) > 0.95 and share_within(outline, other) < 0.9
+        ]
+        rgb = cv2.cvtColor(proof.pair.original, cv2.COLOR_GRAY2RGB)
+        return bool(inner) and any(map(Edges(rgb).surround, inner))
+
+    frames = [is_frame(number) for number in range(len(proofs))]
+    fullest = max((one for one, is_so in zip(areas, frames, strict=True) if not is_so), default=1)
+
+    def key(number: int) -> tuple[float, ...]:
+        agreement = proofs[number].agreement
+        return (
+            frames[number],
+            math.floor(abs(math.log(fullest / areas[number])) / SAME_EXTENT),
+            round(agreement.written_on_original, 1) if agreement else 0,
+            -math.prod(sizes[number]),
+            -proofs[number].similarity,
+        )
+
+    return sorted(range(len(proofs)), key=key)
