@@ -1,4 +1,4 @@
-"""SigLIP, which puts pictures and English words in one space."""
+"""SigLIP, which puts pictures and words in one space."""
 
 from dataclasses import dataclass, replace
 

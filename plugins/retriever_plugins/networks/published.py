@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -76,7 +76,7 @@ class _Tensors(Mapping[str, Array]):
     def __init__(self, path: Path) -> None:
         from safetensors import safe_open
 
-        self._open: Callable[[], Any] = lambda: safe_open(path, "numpy")
+        self._open = cast(Callable[[], Any], lambda: safe_open(path, "numpy"))
         self._names = dict.fromkeys(self._open().keys())
 
     def __getitem__(self, name: str) -> Array:

@@ -1,6 +1,7 @@
 """From words as people type them to the tokens that SigLIP reads."""
 
 import logging
+import string
 import unicodedata
 from pathlib import Path
 
@@ -11,42 +12,33 @@ from retriever import Array, UsageError
 LENGTH = 64
 END = 1  # The token that ends the words, and fills the places after them.
 # These stand inside words, as in "dog's" and "U.S.". Other marks come between them.
-JOINING = dict.fromkeys(map(ord, ".'\N{RIGHT SINGLE QUOTATION MARK}\N{SOFT HYPHEN}"))
-
-log = logging.getLogger("retriever")
+JOINING = ".'\N{RIGHT SINGLE QUOTATION MARK}"
 
 
-def tokens(text: str, vocabulary: Path) -> Array:
-    """`LENGTH` token numbers. Words that cannot be read, or do not fit, are named and left out."""
+def tokens(words: str, vocabulary: Path) -> Array:
+    """`LENGTH` token numbers. Letters that the vocabulary lacks are spelled in bytes."""
     from sentencepiece import SentencePieceProcessor
 
     tokenizer = SentencePieceProcessor(model_proto=vocabulary.read_bytes())
-    numbers: list[int] = []
-    unread = []
-    for word in _plain_words(text):
-        spellings = (tokenizer.encode(one) for one in (word, _without_accents(word)))
-        pieces = next((one for one in spellings if tokenizer.unk_id() not in one), None)
-        if pieces is None:
-            unread.append(word)
-        elif len(numbers) + len(pieces) < LENGTH:
-            numbers += pieces
-        else:
-            log.warning("siglip reads about 50 words, so it stopped before '%.30s'.", word)
-            break
-    problem = f"siglip knows English, and cannot read '{' '.join(unread):.60}'"
+    numbers = tokenizer.encode(_plain(words))
     if not numbers:
-        cause = problem if unread else "There are no words to search for"
-        raise UsageError(f"{cause}. Describe the picture, as in 'a dog on a beach'.")
-    if unread:
-        log.warning("%s, so that was left out.", problem)
+        raise UsageError("There are no words to search for. Try some like 'a dog on a beach'.")
+    if len(numbers) >= LENGTH:
+        numbers = numbers[: LENGTH - 1]
+        logging.getLogger("retriever").warning(
+            "That is more than siglip can read. It stopped after '...%s'.",
+            tokenizer.decode(numbers).rstrip("\N{REPLACEMENT CHARACTER}")[-30:],
+        )
     return np.array(numbers + [END] * (LENGTH - len(numbers)), np.int64)
 
 
-def _plain_words(text: str) -> list[str]:
+def _plain(words: str) -> str:
     """In lower case and without punctuation, as the network was trained."""
-    letters = unicodedata.normalize("NFKC", text).lower().translate(JOINING)
-    return "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in letters).split()
+    letters = (c for c in words.lower() if c not in JOINING)
+    return " ".join("".join(" " if _parts_words(c) else c for c in letters).split())
 
 
-def _without_accents(word: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
+def _parts_words(character: str) -> bool:
+    # Unassigned characters stay, since they may be emoji that are newer than this Python.
+    kind = unicodedata.category(character)
+    return character in string.punctuation or kind.startswith(("P", "Cc", "Cf", "Cs"))
