@@ -39,6 +39,7 @@ from retriever.study.evaluate import Evaluation, evaluate
 from retriever.study.explain import Explanation, explain
 from retriever.study.export import Export, export
 from retriever.study.info import info, pending
+from retriever.study.moving import Moved, move_back, move_spares
 from retriever.study.overview import Overview, overview
 
 DEFAULT_PATH = "index/retriever.db"
@@ -366,9 +367,26 @@ class Index:
         rgb = self.thumbnail(result, side)
         return None if rgb is None else with_heat(rgb, result)
 
-    def duplicates(self, near: bool = False) -> list[Duplicates]:
-        """Groups of copies; with `near`, bursts and other shots of one scene too."""
-        return duplicates(self._reader, near, self.progress)
+    def duplicates(
+        self, near: bool = False, prefer: PathName | Iterable[PathName] | None = None
+    ) -> list[Duplicates]:
+        """Groups of copies; with `near`, bursts and other shots of one scene too.
+
+        Of copies that are as good as each other, the one in a folder to `prefer` is kept.
+        """
+        return duplicates(self._reader, near, self.progress, _listed(prefer))
+
+    def move_spares(self, groups: Iterable[Duplicates], folder: PathName) -> Moved:
+        """Move the groups' spare files into a folder, from which `move_back` returns them."""
+        with self._writer() as writer:
+            return move_spares(writer, self._reader.store, groups, Path(folder), self.progress)
+
+    def move_back(self, folder: PathName) -> Moved:
+        """Return the files that `move_spares` put in this folder, even if the index is gone."""
+        if not self.path.exists():
+            return move_back(None, Path(folder), self.progress)
+        with self._writer() as writer:
+            return move_back((writer, self._reader.store), Path(folder), self.progress)
 
     def map(self) -> Overview:
         """The Kohonen map's cells and quality."""

@@ -228,6 +228,8 @@ def test_near_shots_come_only_on_request(cli, photos):
     shutil.copy(photos / "second.jpg", photos / "third.jpg")
     cli("index")
     assert cli("duplicates", "--near", "--paths").stdout.strip() == str(photos / "third.jpg")
+    cli("duplicates", "--near", "--move-to", "aside")
+    assert os.listdir("aside/photos") == ["third.jpg"]
 
 
 def test_two_small_beans_at_one_spot_of_a_large_ground_differ(tmp_path):

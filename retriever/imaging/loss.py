@@ -53,15 +53,15 @@ class Pair:
                 return "may be the original"
         return "may be the original" if self._is_kept_a_descendant else None
 
-    def is_other_better(self, is_older: bool) -> bool:
-        """Whether to keep the other instead. Age decides only between the same pixels."""
+    def is_other_better(self, wins_ties: bool) -> bool:
+        """Whether to keep the other instead. A tie is the same pixels, and as many tags."""
         kept, other = self._kept, self._other
         if max(kept.frames, other.frames) > 1:
             return other.frames > kept.frames
         if kept.is_deep != other.is_deep and kept.image.size == other.image.size:
             return other.is_deep
         if self._have_same_pixels:
-            return (_standing(other), is_older) > (_standing(kept), False)
+            return (_standing(other), wins_ties) > (_standing(kept), False)
         if self._is_other_larger:
             return False
         if self._is_kept_a_descendant:

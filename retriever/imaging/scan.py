@@ -15,11 +15,17 @@ SUPPORTED = frozenset(
         *(".heic", ".heif", ".heics", ".heifs", ".hif"),
     }
 )
-UNSUPPORTED = frozenset(
+RAW = frozenset(
     {
         *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mrw"),
         *(".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw"),
-        *(".x3f", ".dcm", ".eps", ".exr", ".fits", ".hdr", ".ico", ".j2k", ".jp2", ".jxl", ".jxr"),
+        ".x3f",
+    }
+)
+UNSUPPORTED = frozenset(
+    {
+        *RAW,
+        *(".dcm", ".eps", ".exr", ".fits", ".hdr", ".ico", ".j2k", ".jp2", ".jxl", ".jxr"),
         *(".pbm", ".pcx", ".pgm", ".pnm", ".ppm", ".psb", ".psd", ".svg", ".tga", ".xcf"),
     }
 )

@@ -2,11 +2,12 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from datetime import datetime
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,15 +17,18 @@ from retriever.errors import ImageError
 from retriever.imaging.copies import FINE_SIDE, are_copies, are_near_shots, corners
 from retriever.imaging.decode import decode
 from retriever.imaging.resize import shrink
+from retriever.imaging.scan import RAW, suffix
 from retriever.progress import Progress
 from retriever.search.lists import nearest_others
 from retriever.search.space import on_sphere
-from retriever.store import references
+from retriever.store import dates, references
 from retriever.store.references import IndexedFile
 from retriever.study.spares import Advice, advise, indexed_bytes
+from retriever.study.ties import Ties
 from retriever.text import counted
 
 Kind = Literal["identical", "recompressed", "resized", "near"]
+Mark = Literal["keep", "spare", "look"]
 CANDIDATES = 4
 # The most that copies' fingerprints differ, in grey levels: a base, a share of their contrast, and
 # an allowance over the shorter side, since a tiny image's pixels shift when it is resized.
@@ -36,23 +40,62 @@ log = logging.getLogger("retriever")
 
 
 @dataclass(frozen=True)
-class Duplicates:
-    """Files that show one picture.
+class Copy:
+    """One file of a group.
 
     Attributes:
-        paths: the one to keep comes first.
-        kind: the loosest tie in the group.
-        spare: those that can all be deleted with nothing lost. The rest need a look.
-        reasons: for each of `paths`, why it is kept, is spare or needs a look.
+        reason: why it is kept, is spare or needs a look.
+        stand_in: for a spare file, the path of one that stays and holds all that it does.
+        size: in bytes.
+        taken: by the camera's clock, if the file says. `modified` is the file's own date.
+        content: its SHA-256, in hexadecimal.
     """
 
-    paths: list[str]
+    path: str
+    mark: Mark
+    reason: str
+    stand_in: str | None
+    size: int
+    width: int
+    height: int
+    taken: datetime | None
+    modified: datetime
+    content: str
+
+    def record(self) -> dict[str, Any]:
+        dates = {"taken": self.taken, "modified": self.modified}
+        return asdict(self) | {key: at and at.isoformat() for key, at in dates.items()}
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """Files that show one picture, the one to keep first. `kind` is the loosest tie among them."""
+
+    files: list[Copy]
     kind: Kind
-    spare: list[str]
-    reasons: list[str]
+
+    @property
+    def paths(self) -> list[str]:
+        return [one.path for one in self.files]
+
+    @property
+    def spare(self) -> list[str]:
+        """The paths that can all be deleted with nothing lost."""
+        return [one.path for one in self.files if one.mark == "spare"]
+
+    @property
+    def reasons(self) -> list[str]:
+        return [one.reason for one in self.files]
+
+    def record(self) -> dict[str, Any]:
+        """As plain values, for JSON."""
+        plain = {key: getattr(self, key) for key in ("paths", "kind", "spare", "reasons")}
+        return plain | {"files": [one.record() for one in self.files]}
 
 
-def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicates]:
+def duplicates(
+    reader: Reader, near: bool, progress: Progress, prefer: Sequence[str] = ()
+) -> list[Duplicates]:
     """Fingerprints propose a few pairs for each photo, and the files' pixels decide."""
     by_content: dict[bytes, list[IndexedFile]] = {}
     with reader.current() as snapshot:
@@ -63,6 +106,9 @@ def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicate
         points = (
             references.points(snapshot.db, [entry.reference for entry in indexed]) if near else None
         )
+        ties, taken = Ties(snapshot.db, prefer), dates.taken(snapshot.db)
+    if prefer:
+        ties.check_preferred([entry.path for same in contents for entry in same])
     if not indexed:
         return []
     stale: set[str] = set()
@@ -95,7 +141,7 @@ def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicate
 
     joined = DisjointSet(range(len(indexed)))
     largest = list(range(len(indexed)))
-    for one, other in _in_turn(_like_fingerprints(indexed), progress):
+    for one, other in _in_turn(_like_fingerprints(indexed), indexed, progress):
         # Each group's largest stands for it, or a slow time-lapse would chain into one group.
         one, other = sorted((largest[joined[one]], largest[joined[other]]))
         if one != other and copies(one, other):
@@ -105,7 +151,8 @@ def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicate
     if points is not None:
         distances, rows = nearest_others(on_sphere(points), CANDIDATES)
         close = np.argwhere((distances < NEAR_DISTANCE) & (rows >= 0))
-        for one, other in _in_turn([(int(a), int(rows[a, n])) for a, n in close], progress):
+        pairs = [(int(a), int(rows[a, n])) for a, n in close]
+        for one, other in _in_turn(pairs, indexed, progress):
             if joined[one] != joined[other] and are_near_shots(corners_of(one), corners_of(other)):
                 joined.merge(one, other)
 
@@ -115,12 +162,11 @@ def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicate
     for done, group in enumerate(groups):
         progress("Checking", done, len(groups))
         pictures: dict[int, list[list[IndexedFile]]] = {}
-        linked: set[str] = set()
         for number in group:
-            if files := _distinct_files(filter(read, contents[number]), linked):
+            if files := _distinct_files(filter(read, contents[number]), ties.linked):
                 pictures.setdefault(picture_of[number], []).append(files)
         if sum(len(files) for picture in pictures.values() for files in picture) > 1:
-            found.append(_record([advise(picture, linked) for picture in pictures.values()]))
+            found.append(_group([advise(picture, ties) for picture in pictures.values()], taken))
     if stale:
         log.warning(
             "%s changed or cannot be read, and so could not be compared. Run 'retriever index'.",
@@ -129,24 +175,39 @@ def duplicates(reader: Reader, near: bool, progress: Progress) -> list[Duplicate
     return sorted(found, key=lambda group: group.paths)
 
 
-def _in_turn(pairs: list[tuple[int, int]], progress: Progress) -> Iterator[tuple[int, int]]:
-    pairs = sorted({(min(pair), max(pair)) for pair in pairs})
+def _in_turn(
+    pairs: list[tuple[int, int]], indexed: list[IndexedFile], progress: Progress
+) -> Iterator[tuple[int, int]]:
+    """Each pair once. A RAW file and its JPEG are both wanted, and so are no pair."""
+    is_raw = [suffix(entry.path) in RAW for entry in indexed]
+    pairs = sorted({(min(a, b), max(a, b)) for a, b in pairs if is_raw[a] == is_raw[b]})
     for done, pair in enumerate(pairs):
         progress("Comparing", done, len(pairs))
         yield pair
 
 
-def _record(pictures: list[list[Advice]]) -> Duplicates:
+def _group(pictures: list[list[Advice]], taken: Mapping[bytes, datetime]) -> Duplicates:
     """Several pictures in one group are near shots, and none stands in for another."""
     for advice in pictures[1:]:
         advice[0] = advice[0]._replace(reason="another shot")
     files = [one for advice in pictures for one in advice]
-    return Duplicates(
-        [one.entry.path for one in files],
-        "near" if len(pictures) > 1 else _kind([one.entry for one in files]),
-        [one.entry.path for one in files if one.is_spare],
-        [one.reason for one in files],
-    )
+    copies = [
+        Copy(
+            entry.path,
+            "spare" if stand_in else "look" if number else "keep",
+            reason,
+            stand_in.path if stand_in else None,
+            entry.size,
+            entry.width,
+            entry.height,
+            taken.get(entry.hash),
+            # Windows knows no time before 1970.
+            datetime.fromtimestamp(max(0, entry.mtime // 10**9)),
+            entry.hash.hex(),
+        )
+        for number, (entry, reason, stand_in) in enumerate(files)
+    ]
+    return Duplicates(copies, "near" if len(pictures) > 1 else _kind([one.entry for one in files]))
 
 
 def _largest_first(entry: IndexedFile) -> tuple[int, int, int, int, str]:

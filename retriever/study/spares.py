@@ -1,8 +1,6 @@
 """Choose which of a picture's files to keep, and which can go with nothing lost."""
 
 import hashlib
-import os
-from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,12 +9,15 @@ from retriever.imaging.decode import read_file
 from retriever.imaging.loss import Pair
 from retriever.imaging.version import Version, read_version
 from retriever.store.references import IndexedFile
+from retriever.study.ties import Ties
 
 
 class Advice(NamedTuple):
+    """A file is spare if it has a `stand_in`."""
+
     entry: IndexedFile
     reason: str
-    is_spare: bool = False
+    stand_in: IndexedFile | None = None
 
 
 def indexed_bytes(entry: IndexedFile) -> bytes:
@@ -27,46 +28,47 @@ def indexed_bytes(entry: IndexedFile) -> bytes:
     return data
 
 
-def advise(contents: list[list[IndexedFile]], linked: Collection[str]) -> list[Advice]:
+def advise(contents: list[list[IndexedFile]], ties: Ties) -> list[Advice]:
     """Advice on each file, the one to keep first. A spare file's stand-in is never spare itself.
 
     Args:
         contents: copies of one picture, largest first, each as its byte-identical files.
-        linked: the paths of files that have another name, which removal would break or not free.
     """
-    contents = [sorted(files, key=lambda entry: _hold(entry, linked)) for files in contents]
+    contents = [sorted(files, key=ties.claim) for files in contents]
     try:
-        best, reason, losses = _compare([files[0] for files in contents])
+        best, losses = _compare([files[0] for files in contents], ties)
     except (ImageError, MemoryError):
-        best, reason = 0, "the largest"
-        losses = dict.fromkeys(range(len(contents)), "could not be compared")
+        best, losses = 0, dict.fromkeys(range(len(contents)), "could not be compared")
+    kept = contents[best][0]
+    losses[best] = _why_kept(contents, best, ties)
     advice = []
     for number in sorted(range(len(contents)), key=lambda number: number != best):
-        first, *same = contents[number]
-        if number == best:
-            advice.append(Advice(first, reason))
-        elif loss := losses[number]:
-            advice.append(Advice(first, loss))
-        else:
-            advice.append(Advice(first, "a copy that adds nothing", is_spare=True))
-        advice += [Advice(entry, "identical to the file above", is_spare=True) for entry in same]
-    return [
-        Advice(one.entry, "is linked under another name")
-        if one.is_spare and one.entry.path in linked
-        else one
-        for one in advice
-    ]
+        # The files that stay, and that hold all of this content.
+        staying = [] if losses[number] else [kept]
+        for entry in contents[number]:
+            held = [ties.loss(entry.path, entry.hash, one.path, one.hash) for one in staying]
+            if None in held:
+                stand_in = staying[held.index(None)]
+                is_same = stand_in.hash == entry.hash
+                reason = "an identical copy" if is_same else "a copy that adds nothing"
+                advice.append(Advice(entry, reason, stand_in))
+            else:
+                advice.append(Advice(entry, str(held[0] if held else losses[number])))
+                staying.append(entry)
+    return advice
 
 
-def _hold(entry: IndexedFile, linked: Collection[str]) -> tuple[bool, bool]:
-    """Of identical files keep a real one, and one that has to stay anyway."""
-    return os.path.islink(entry.path), entry.path not in linked
+def _why_kept(contents: list[list[IndexedFile]], best: int, ties: Ties) -> str:
+    kept, *same = contents[best]
+    if len(contents) == 1:
+        return ties.why_before(kept, same[0]) if same else "the largest"
+    if best and ties.rank(kept.path) < ties.rank(contents[0][0].path):
+        return "in a folder that you prefer, and as good as any"
+    return "the likeliest original" if best else "the largest"
 
 
-def _compare(indexed: list[IndexedFile]) -> tuple[int, str, dict[int, str | None]]:
-    """Which to keep and why, and what would be lost with each."""
-    if len(indexed) == 1:
-        return 0, "the first of identical files", {}
+def _compare(indexed: list[IndexedFile], ties: Ties) -> tuple[int, dict[int, str | None]]:
+    """Which to keep, and what would be lost with each of the others."""
 
     @lru_cache(maxsize=3)
     def version(number: int) -> Version:
@@ -75,15 +77,17 @@ def _compare(indexed: list[IndexedFile]) -> tuple[int, str, dict[int, str | None
     def pair(kept: int, other: int) -> Pair:
         return Pair(version(kept), version(other))
 
+    def precedence(number: int) -> tuple[int, int]:
+        return ties.rank(indexed[number].path), indexed[number].mtime
+
     best = 0
     losses: dict[int, str | None] = {}
     for number in range(1, len(indexed)):
         both = pair(best, number)
-        if both.is_other_better(is_older=indexed[number].mtime < indexed[best].mtime):
+        if both.is_other_better(wins_ties=precedence(number) < precedence(best)):
             best, losses = number, {}
         else:
             losses[number] = both.loss()
     # Those that came before the best have yet to be compared with it.
     losses |= {number: pair(best, number).loss() for number in range(best)}
-    reason = "the likeliest original" if best else "the largest"
-    return best, reason, losses
+    return best, losses

@@ -46,6 +46,8 @@ def take_over(store: Store, root: Root, surveys: list[Survey]) -> list[int] | No
         _inherit(outer[0], root, prefix_of(root.path, outer[0].path), old)
         return None
     taken: list[int] = []
+    if not old:  # All its files were spare, and have been moved aside.
+        return taken
     for survey in surveys:
         arrived = {content: path for path, content in survey.hashes.items()}
         moves = {path: arrived[file.hash] for path, file in old.items() if file.hash in arrived}
