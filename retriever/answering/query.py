@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 
 from retriever.answering.combining import combined
@@ -11,7 +12,7 @@ from retriever.answering.request import Listing, Origin, Query, listed_images
 from retriever.answering.searching import Probes, encode, search
 from retriever.answering.snapshot import Reader, Snapshot
 from retriever.classify.knn import VOTERS
-from retriever.errors import UsageError
+from retriever.errors import ImageError, UsageError
 from retriever.extraction import features
 from retriever.extraction.describe import Task, at_one_resolution
 from retriever.extraction.features import Failure, Outcome, PhotoFeatures, vectors_in
@@ -41,12 +42,19 @@ def answer(
         snapshot.space.only(query.descriptors)
         for name in query.promise.max_miss:
             classes_named(name, snapshot.classes)
-        passing = {snapshot.state.generation: query.filter.ids(snapshot)}
+        passing = lru_cache(maxsize=1)(query.filter.ids)
+        passing(snapshot)
         framing = snapshot.state.framing
         resolution = one_resolution(snapshot.db, framing, query.framing(framing))
     tasks, skipped, _ = listing or listed_images(query.images)
     yield from skipped
     tasks, query = [replace(task, crop=query.crop) for task in tasks], replace(query, images=())
+    if query.original:
+        for task in reported(tasks, progress, "Looking", len(tasks)):
+            with reader.current() as snapshot:
+                found = _with_originals(snapshot, task, query.top, passing(snapshot))
+            yield found
+        return
     done = 0
     while done < len(tasks):
         made_with = snapshot.query_recipe
@@ -61,12 +69,25 @@ def answer(
                 with reader.current() as snapshot:
                     if snapshot.query_recipe != made_with:
                         break  # Published meanwhile with other descriptors: describe these again.
-                    if (generation := snapshot.state.generation) not in passing:
-                        passing = {generation: query.filter.ids(snapshot)}
                     some = tasks[done : done + len(batch)]
-                    answers = list(_answered(snapshot, query, passing[generation], some, batch))
+                    answers = list(_answered(snapshot, query, passing(snapshot), some, batch))
                 done += len(batch)
                 yield from answers
+
+
+def _with_originals(
+    snapshot: Snapshot, task: Task, top: int, among: list[int] | None
+) -> Result | Skipped:
+    from retriever.answering.originals import find_originals
+
+    try:
+        matches = find_originals(snapshot, task, top, among)
+    except ImageError as error:
+        return Skipped(task.name, str(error))
+    if matches:
+        return Result(task.name, None, None, "review", None, matches, file=task.path)
+    why = Reason("no-original")
+    return Result(task.name, None, None, why.verdict, why.words, [], file=task.path)
 
 
 def _answered(

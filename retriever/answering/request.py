@@ -70,6 +70,7 @@ class Query:
         of an indexed folder.
     after, before: match only photos taken from that date on, or until it begins: a `date`, a
         `datetime`, `"2023"`, `"2023-06"` or `"2023-06-15"`. With no date taken, the file's counts.
+    original: give only the photos of which the image is a copy, each with its `overlap`.
     text: words for what the photos should show. The index needs the preset `photos`.
     like, unlike: examples of what is wanted and of what is not, each given like `images`, or as
         words. With these or `text` there is one result, and `images` count as `like`.
@@ -89,6 +90,7 @@ class Query:
     in_folder: PathName | Sequence[PathName] | None = None
     after: When | None = None
     before: When | None = None
+    original: bool = False
     text: str | None = None
     like: ImageLike | Iterable[ImageLike] = ()
     unlike: ImageLike | Iterable[ImageLike] = ()
@@ -114,8 +116,13 @@ class Query:
             object.__setattr__(self, name, _several(getattr(self, name)))
         if self.text is not None and not self.text.strip():
             raise UsageError("--text needs some words.")
-        if self.is_combined and (self.using or self.via == "som"):
-            raise UsageError("--text, --like and --unlike cannot go with --using or --via som.")
+        if self.original and (self.is_combined or self.each_object):
+            raise UsageError(
+                "--original takes one whole image at a time, so it cannot go with --text, --like, "
+                "--unlike or --each-object."
+            )
+        if (self.is_combined or self.original) and (self.using or self.via == "som"):
+            raise UsageError("--using and --via som are for a plain search by one image at a time.")
 
     @property
     def is_combined(self) -> bool:

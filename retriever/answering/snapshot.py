@@ -18,7 +18,7 @@ from retriever.search.kohonen import KohonenMap
 from retriever.search.lists import Quantizer, Searcher
 from retriever.search.metric import Metric
 from retriever.search.space import Space
-from retriever.spelling import classes_matching, classes_named
+from retriever.spelling import classes_matching
 from retriever.store import documents, lists, references
 from retriever.store.database import Database, Store
 from retriever.store.records import State
@@ -86,10 +86,6 @@ class Snapshot:
             return self.recipe
         _check_unchanged(finder.definition, step.definition)
         return replace(self.recipe, local=replace(step, bank=finder.bank, is_sharp=finder.is_sharp))
-
-    def ids_in(self, name: str) -> list[int]:
-        """The references of a class, and of those nested in it."""
-        return references.ids(self.db, classes_named(name, self.classes))
 
 
 def _check_unchanged(stored: str, found: str) -> None:

@@ -17,6 +17,9 @@ def run(
     images: Annotated[
         list[str] | None, Argument(metavar="[IMAGE_OR_FOLDER...]", help="What to look at.")
     ] = None,
+    original: Annotated[
+        bool, Option("--original", help="Find only the photo of which this is a copy.")
+    ] = False,
     text: Annotated[
         str | None, Option(metavar="WORDS", help="What the photos should show, in English.")
     ] = None,
@@ -77,6 +80,7 @@ def run(
         def results() -> Iterator["Result"]:
             for one in index.stream(
                 images or (),
+                original=original,
                 text=text,
                 like=like or (),
                 unlike=unlike or (),

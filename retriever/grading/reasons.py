@@ -29,6 +29,7 @@ REASONS: dict[str, tuple[Verdict, str]] = {
     "no-classes": ("review", "the index has no classes"),
     "no-labels-near": ("review", "no labelled image is near it"),
     "many-classes": ("review", "too many classes to test"),
+    "no-original": ("unknown", "no original of it was found in the index"),
     "empty": ("review", "no object found"),
 }
 
