@@ -12,6 +12,7 @@ from retriever.text import name_of, printable, sureness
 
 if TYPE_CHECKING:
     from retriever.answering.lot import Lot
+    from retriever.arrays import Box
     from retriever.index import Index
     from retriever.results import Match, Result, Skipped
 
@@ -39,7 +40,7 @@ def show_result(index: "Index", result: "Result", is_first: bool, with_pictures:
         reason = f": {printable(result.reason)}" if result.reason else ""
         line.append(f"  {result.verdict}{reason}", terminal.TONES[result.verdict])
     terminal.show(line)
-    if with_pictures:
+    if with_pictures and (result.file or result.matches):
         _draw(index, result)
     if result.matches:
         labels = ["label"] if any(match.label for match in result.matches) else []
@@ -61,26 +62,19 @@ def _draw(index: "Index", result: "Result") -> None:
 
     from retriever.report.pictures import square
 
-    shown: list[tuple[str, Match | Result]] = [("query", result)]
+    shown: list[tuple[str, Match | Result]] = [("query", result)] if result.file else []
     shown += [
         (f"{n} {match.label or os.path.basename(match.path)}", match)
         for n, match in enumerate(result.matches, 1)
     ]
     room = terminal.console().width // len(shown) - 1
     side = min(max(room, MIN_PICTURE_COLUMNS), MAX_PICTURE_COLUMNS) // 2 * 2
-    tiles = [
-        Group(
-            Pixels.from_image(
-                Image.fromarray(
-                    square(
-                        index.heat_map(result) if image is result else index.thumbnail(image), side
-                    )
-                )
-            ),
-            Text(printable(caption)[:side]),
-        )
-        for caption, image in shown
-    ]
+    tiles = []
+    for caption, image in shown:
+        rgb = index.heat_map(result) if image is result else index.thumbnail(image)
+        lines = [printable(caption)[:side], *["file moved or deleted"] * (rgb is None)]
+        picture = Pixels.from_image(Image.fromarray(square(rgb, side)))
+        tiles.append(Group(picture, *map(Text, lines)))
     terminal.show(Columns(tiles, width=side))
 
 
@@ -97,6 +91,8 @@ def finish(
     skipped: list["Skipped"],
     html: Path | None,
     lots: Sequence["Lot"] = (),
+    crop: "Box | None" = None,
+    original: bool = False,
 ) -> None:
     """Write the page, say what is worth saying, and fail if an image could not be read."""
     from retriever.answering.lot import hints
@@ -105,7 +101,7 @@ def finish(
     if html and results:
         from retriever.report.pages import results_page
 
-        save(html, results_page(index, results, skipped, lots))
+        save(html, results_page(index, results, skipped, lots, crop, original))
         terminal.say(f"Wrote {html}")
     terminal.RESULTS.flush()
     for hint in hints(results):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from retriever.cli import options, terminal
-from retriever.text import counted, name_of, percent, sureness
+from retriever.text import name_of, percent, sureness
 
 if TYPE_CHECKING:
     from retriever.study.evaluate import Evaluation
@@ -74,12 +74,22 @@ def run(
 
 
 def _print(found: "Evaluation") -> None:
-    own = found.scores[0]
-    terminal.paragraph(f"{counted(own.images, 'image')}, tested on {found.method}.")
+    from retriever.report.conclusions import how_tested, of_evaluation
+
+    finding, steps = of_evaluation(found)
+    terminal.paragraph(finding, style="bold")
+    for step in steps:
+        terminal.paragraph(f"- {step}")
     terminal.write()
     if len(found.scores) == 1:
-        _details(own)
-        return
+        _details(found.scores[0])
+    else:
+        _comparison(found)
+    terminal.write()
+    terminal.paragraph(how_tested(found))
+
+
+def _comparison(found: "Evaluation") -> None:
     rows = (
         [s.name, percent(s.accuracy, 1), s.gain_text, percent(s.precision_at[5], 1), _time(s)]
         for s in found.scores

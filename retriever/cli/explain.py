@@ -21,14 +21,15 @@ def run(
     plugin: options.Plugins = None,
 ) -> None:
     """Say which features separate two classes."""
-    from retriever.report.figures import principal_components, render
-    from retriever.report.saving import check_output, save
+    from retriever.cli.plots import save_figure
+    from retriever.report.figures import principal_components
+    from retriever.report.saving import check_output
 
     form = options.one_of(json=as_json, csv=as_csv)
     check_output(plot, ".png", ".svg")
     with options.opened(db, plugin) as index:
         found = index.explain(first, second)
-    save(plot, render(principal_components(found), plot.suffix[1:].lower()))
+        save_figure(plot, principal_components(found), index)
     rows = [asdict(one) for one in found.differences]
     if form == "json":
         terminal.write_json(
@@ -49,5 +50,9 @@ def run(
             for one in found.differences
         )
         terminal.table(["feature", f">{first}", f">{second}", ">gap in SDs", ""], table)
+        terminal.paragraph(
+            "The columns give each class's mean. An SD is the usual spread within a class: a gap "
+            "of 0.5 is slight, and at 3 the classes hardly overlap."
+        )
     terminal.RESULTS.flush()
     terminal.say(f"Wrote {plot}")

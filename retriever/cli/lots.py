@@ -35,7 +35,7 @@ def run(
     """List the graded lots, show one, or compare suppliers and weeks."""
     from retriever.cli import graded
     from retriever.lots.comparison import Comparison
-    from retriever.report.saving import check_output, save
+    from retriever.report.saving import check_output
 
     form = options.one_of(json=as_json, csv=as_csv)
     if (compare or share or plot) if name else (certificate or remove):
@@ -56,9 +56,10 @@ def run(
             comparison = Comparison.of(lots, share)
             _print(comparison, compare, form)
             if plot:
-                from retriever.report.figures import lots_compared, render
+                from retriever.cli.plots import save_figure
+                from retriever.report.figures import lots_compared
 
-                save(plot, render(lots_compared(comparison), plot.suffix[1:].lower()))
+                save_figure(plot, lots_compared(comparison), index)
                 terminal.say(f"Wrote {plot}")
         elif plot:
             raise RetrieverError("There is nothing to plot: no lot has been graded yet.")

@@ -1,7 +1,6 @@
 """One printable A4 page for each lot."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from retriever.index import Index
 from retriever.lots.assessment import Assessment, measured
 from retriever.lots.record import LotObject, LotRecord
 from retriever.lots.summary import Summary
+from retriever.report.naming import provenance, tails
 from retriever.report.pages import templates
 from retriever.report.pictures import data_url
 
@@ -22,7 +22,7 @@ PICTURE_SIDE, BARS = 240, 24
 def certificates(index: Index, lots: Sequence[LotRecord]) -> bytes:
     pages = [_page(index, lot) for lot in lots]
     page = templates().get_template("certificate.html")
-    return page.render(pages=pages, today=date.today()).encode(errors="replace")
+    return page.render(pages=pages, provenance=provenance(index)).encode(errors="replace")
 
 
 def _page(index: Index, lot: LotRecord) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def _page(index: Index, lot: LotRecord) -> dict[str, Any]:
     bars = np.histogram(lengths, BARS)[0] if lengths else np.zeros(0)
     return {
         "summary": summary,
-        "photos": len({one.path for one in lot.objects}),
+        "names": tails(one.path for one in lot.objects),
         "classes": [one for one in summary.classes if one in classes],
         "bars": (bars / bars.max(initial=1)).tolist(),
         "defects": len(defects),

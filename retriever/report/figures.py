@@ -1,9 +1,11 @@
 """Plots, drawn by Matplotlib without its global state."""
 
 import io
+import textwrap
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -16,21 +18,25 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from retriever.arrays import Array
 from retriever.classify.calibration import DEFAULT_MAX_ERROR
 from retriever.imaging.scan import OWN_PICTURE
 from retriever.lots.comparison import NO_SUPPLIER, Comparison
+from retriever.report.conclusions import of_map
+from retriever.report.lettering import Lettering
 from retriever.report.pictures import PALETTE, class_colours, square
 from retriever.study.explain import Explanation
 from retriever.study.overview import Cell, Overview
 from retriever.study.scores import Confusion, Score
-from retriever.text import printable
+from retriever.text import counted
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A label may hold dollar signs.
     "svg.hashsalt": "retriever",
+    "svg.fonttype": "none",  # Real text, which the viewer sets in a font that has its letters.
     "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -39,46 +45,47 @@ STYLE: dict[Any, Any] = {
 }
 MOSAIC_PIXELS = 1100
 MOST_NAMED = 30
-Draw = Callable[[Figure], None]
+NUMBERED = "A number in brackets is a name that no font here could draw; the command listed them."
+CAPTION_POINTS = 9
+Draw = Callable[[Figure, Lettering], str | None]
+"""Draws on the figure, with every name passed through the lettering. May return a caption."""
 
 
-def render(draw: Draw, kind: str) -> bytes:
-    """The figure as `png` or `svg`."""
-    buffer = io.BytesIO()
-    # The warnings are of glyphs that the font lacks.
+def render(draw: Draw, kind: str, provenance: str = "") -> tuple[bytes, dict[str, str]]:
+    """The figure as `png` or `svg`, and the numbers of any names that it could not spell."""
+    buffer, spelled = io.BytesIO(), Lettering(viewer_sets_text=kind == "svg")
+    # The warnings are of glyphs that the font lacks, which an SVG leaves to its viewer.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-        figure = Figure(figsize=(6.4, 4.2), dpi=110, layout="constrained")
-        draw(figure)
+        figure = Figure(figsize=(5, 3.6), dpi=110, layout="constrained")
+        lines = [draw(figure, spelled), " ".join(map(spelled, provenance.split()))]
+        lines.append(NUMBERED if spelled.key else None)
+        letters = int(figure.get_figwidth() * 72 / (0.56 * CAPTION_POINTS))
+        if caption := "\n".join(textwrap.fill(line, letters) for line in lines if line):
+            figure.supxlabel(caption, x=0.01, ha="left", size=CAPTION_POINTS, color="#444")
+        matplotlib.rcParams["font.family"] = spelled.families
+        for text in figure.findobj(Text):
+            text.set_fontfamily(spelled.families)
         figure.savefig(
             buffer, format=kind, metadata=dict([OWN_PICTURE]) if kind == "png" else {"Date": None}
         )
-    return buffer.getvalue()
+    return buffer.getvalue(), spelled.key
 
 
-def _short(name: str) -> str:
-    name = printable(name)
-    return name if len(name) <= 32 else name[:31] + "…"
-
-
-def _legend(
-    on: Axes | Figure, colours: Sequence[str], names: Sequence[str], **options: Any
-) -> None:
-    on.legend(
-        [Patch(color=colour) for colour in colours], [_short(name) for name in names], **options
-    )
+def _legend(on: Axes, colours: Iterable[str], names: Iterable[str], **options: Any) -> None:
+    on.legend([Patch(color=colour) for colour in colours], list(names), **options)
 
 
 def confusion(table: Confusion) -> Draw:
-    def draw(figure: Figure) -> None:
+    def draw(figure: Figure, spelled: Lettering) -> None:
         counts, size = np.array(table.counts), len(table.names)
         inches = min(11, 3.4 + 0.38 * size)
         figure.set_size_inches(inches, inches)
-        axes = figure.add_subplot(title=table.title, xlabel="predicted", ylabel="true")
+        axes = figure.add_subplot(title=table.title, xlabel="taken for", ylabel="labelled")
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         axes.spines[:].set_visible(False)
         if size <= 3 * MOST_NAMED:
-            names, font = [_short(name) for name in table.names], 9 if size <= MOST_NAMED else 6
+            names, font = [spelled(name) for name in table.names], 9 if size <= MOST_NAMED else 6
             axes.set_xticks(
                 range(size), names, rotation=45, ha="right", rotation_mode="anchor", size=font
             )
@@ -91,20 +98,20 @@ def confusion(table: Confusion) -> Draw:
 
 
 def accepted_against_error(scores: list[Score]) -> Draw:
-    def draw(figure: Figure) -> None:
+    def draw(figure: Figure, spelled: Lettering) -> None:
         axes = figure.add_subplot(
-            xlabel="share accepted, the surest first", ylabel="wrong among them"
+            xlabel="share left unchecked, the surest first", ylabel="wrong among them"
         )
         colours = [axes.plot(*np.array(score.curve).T)[0].get_color() for score in scores]
         axes.axhline(DEFAULT_MAX_ERROR, color="grey", linestyle=":")
-        axes.set(xlim=(0, 1), ylim=(-0.002, None), title="Accepted share against error")
+        axes.set(xlim=(0, 1), ylim=(-0.002, None), title="Mistakes against checking")
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
             axis.set_major_formatter(PercentFormatter(1))
         _legend(
             axes,
             [str(colour) for colour in colours],
-            [score.name for score in scores],
+            [spelled(score.name) for score in scores],
             loc="upper center",
         )
 
@@ -112,13 +119,13 @@ def accepted_against_error(scores: list[Score]) -> Draw:
 
 
 def accuracies(scores: list[Score]) -> Draw:
-    def draw(figure: Figure) -> None:
-        figure.set_size_inches(6.4, 1.2 + 0.45 * len(scores))
+    def draw(figure: Figure, spelled: Lettering) -> None:
+        figure.set_size_inches(5, 1.2 + 0.45 * len(scores))
         axes = figure.add_subplot(title="Accuracy, with 95% intervals")
         for row, score in enumerate(scores):
             (line,) = axes.plot(score.interval, [row, row], linewidth=3, alpha=0.5)
             axes.plot(score.accuracy, row, "o", color=line.get_color())
-        axes.set_yticks(range(len(scores)), [_short(score.name) for score in scores])
+        axes.set_yticks(range(len(scores)), [spelled(score.name) for score in scores])
         axes.set_ylim(len(scores) - 0.5, -0.5)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -127,8 +134,11 @@ def accuracies(scores: list[Score]) -> Draw:
 
 
 def principal_components(explanation: Explanation) -> Draw:
-    def draw(figure: Figure) -> None:
-        figure.set_size_inches(7.5, 5.5)
+    def draw(figure: Figure, spelled: Lettering) -> str:
+        figure.set_size_inches(7.5, 6.1)
+        first, second, *words = map(
+            spelled, [explanation.first, explanation.second, *explanation.words]
+        )
         axes = figure.add_subplot(
             xlabel="first principal component", ylabel="second principal component"
         )
@@ -149,14 +159,20 @@ def principal_components(explanation: Explanation) -> Draw:
             axes.text(
                 place[0],
                 place[1],
-                _short(difference.feature),
+                spelled(difference.feature),
                 ha="left" if tip[0] > 0 else "right",
                 va="center",
             )
             axes.update_datalim([1.5 * place])
         axes.autoscale_view()
-        axes.set_title(printable(explanation.sentence), wrap=True)
-        _legend(axes, PALETTE[:2], [explanation.first, explanation.second])
+        named = replace(explanation, first=first, second=second, words=words)
+        axes.set_title(named.sentence, wrap=True)
+        _legend(axes, PALETTE[:2], [first, second])
+        return (
+            "Each dot is an image. The further apart the two colours lie, the better plain "
+            "features tell the classes apart. An arrow points the way in which its feature grows. "
+            "The axes are the two blends of features in which the images differ most."
+        )
 
     return draw
 
@@ -166,26 +182,39 @@ def kohonen_map(overview: Overview, pixels: Callable[[Cell, int], Array | None])
     side, colours = overview.side, class_colours(overview.classes)
     tile = min(160, MOSAIC_PIXELS // side)
     mosaic = np.full((side, tile, side, tile, 3), 255, np.uint8)
-    rim = 1 + (max(2, tile // 22) if colours else 0)
+    rim, missing = 1 + (max(2, tile // 22) if colours else 0), 0
     for cell in overview.cells:
         place = mosaic[cell.number // side, :, cell.number % side]
         place[1:-1, 1:-1] = 255 * np.array(to_rgb(colours.get(cell.label or "", "#f0f0f0")))
         if cell.count:
-            place[rim:-rim, rim:-rim] = square(pixels(cell, 2 * tile), tile - 2 * rim)
+            missing += (rgb := pixels(cell, 2 * tile)) is None
+            place[rim:-rim, rim:-rim] = square(rgb, tile - 2 * rim)
+    mixed = [divmod(cell.number, side) for cell in overview.cells if len(cell.labels) > 1]
 
-    def draw(figure: Figure) -> None:
-        figure.set_size_inches(13.2, 10.2)
+    def draw(figure: Figure, spelled: Lettering) -> str:
+        figure.set_size_inches(13.2, 11)
         grid = figure.add_gridspec(2, 2, width_ratios=[10, 3], height_ratios=[3, 7])
         axes, small, key = (
             figure.add_subplot(part) for part in (grid[:, 0], grid[0, 1], grid[1, 1])
         )
         axes.imshow(mosaic.reshape(side * tile, side * tile, 3))
+        rows, columns = tile * (np.reshape(mixed, (-1, 2)) + np.array([0.17, 0.83])).T
+        axes.scatter(columns, rows, s=(tile / 9) ** 2 + 12, color="gold", edgecolors="black")
         small.imshow(overview.ridges, cmap="bone_r", vmax=1)
-        small.set_title("U-matrix: dark where neighbours differ", size=10)
+        small.set_title("Borders: dark where looks change sharply", size=10)
         if 0 < len(colours) <= MOST_NAMED:
-            _legend(key, list(colours.values()), list(colours), loc="upper left", fontsize=12)
+            _legend(key, colours.values(), map(spelled, colours), loc="upper left", fontsize=12)
         for part in (axes, small, key):
             part.set_axis_off()
+        finding, steps = of_map(overview, spelled)
+        figure.suptitle("\n".join([finding, *steps]), x=0.01, ha="left", wrap=True)
+        caption = "Each cell shows its most typical image, or is empty."
+        caption += " A frame has the colour of its cell's commonest class." * bool(colours)
+        if missing:
+            caption += (
+                f" In {counted(missing, 'darker grey cell')}, that file was moved or deleted."
+            )
+        return caption
 
     return draw
 
@@ -195,10 +224,10 @@ def lots_compared(comparison: Comparison) -> Draw:
     suppliers, weeks = comparison.by("supplier"), comparison.by("week")
     colours = class_colours([one.name for one in suppliers])
 
-    def draw(figure: Figure) -> None:
-        figure.set_size_inches(11, max(4.4, min(12, 0.3 * len(suppliers))))
+    def draw(figure: Figure, spelled: Lettering) -> str:
+        figure.set_size_inches(11, max(5, min(12, 0.3 * len(suppliers))))
         time, side = figure.subplots(1, 2, width_ratios=[3, 2])
-        time.set_title(f"Share of {_short(comparison.what)} in each lot, with its 95% interval")
+        time.set_title(f"Share of {spelled(comparison.what)} in each lot, with its 95% interval")
         at_day: Counter[str | None] = Counter()
         for lot in comparison.lots:
             if lot.objects and (found := comparison.estimate(lot)):
@@ -231,11 +260,16 @@ def lots_compared(comparison: Comparison) -> Draw:
         for row, one in enumerate(suppliers):
             side.barh(row, one.share, 0.6, color=colours[one.name])
             side.plot([one.low, one.high], [row, row], color="#444", linewidth=1)
-        names = [f"{_short(one.name)}\n{one.failed} of {one.lots} failed" for one in suppliers]
+        names = [f"{spelled(one.name)}\n{one.failed} of {one.lots} failed" for one in suppliers]
         side.set_yticks(range(len(names)), names)
         side.set(title="By supplier", ylim=(len(names) - 0.4, -0.6), xlim=(0, None))
         for axis in (time.yaxis, side.xaxis):
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
             axis.set_major_formatter(PercentFormatter(1, decimals=0))
+        return (
+            f"{counted(len(comparison.lots), 'lot')}. A dot is one lot, in its supplier's colour. "
+            "Its line is the range that holds the true share about 95 times in 100, so lots or "
+            "suppliers whose lines overlap may not really differ."
+        )
 
     return draw

@@ -32,17 +32,18 @@ def tails(paths: Iterable[str]) -> dict[str, str]:
 
 
 class FileNames:
-    """Names a file from its indexed folder down, and any of the `others` by its tail."""
+    """Names a file from its indexed or graded folder down, and any of the `others` by its tail."""
 
-    def __init__(self, index: Index, others: Iterable[str] = ()) -> None:
-        self._roots = tails(sorted(index.roots, key=len))
+    def __init__(self, index: Index, others: Iterable[str] = (), lots: Iterable[str] = ()) -> None:
+        self._groups = [tails(sorted(roots, key=len)) for roots in (index.roots, lots)]
         self._tails = tails(others)
 
     def __call__(self, path: str, with_root: bool = False) -> str:
-        for root, name in self._roots.items():
-            if path.startswith(start := os.path.join(root, "")):
-                below = printable(PurePath(path.removeprefix(start)).as_posix())
-                return f"{name}/{below}" if with_root or len(self._roots) > 1 else below
+        for roots in self._groups:
+            for root, name in roots.items():
+                if path.startswith(start := os.path.join(root, "")):
+                    below = printable(PurePath(path.removeprefix(start)).as_posix())
+                    return f"{name}/{below}" if with_root or len(roots) > 1 else below
         return self._tails.get(path) or printable(os.path.basename(path))
 
     def folder(self, path: str) -> str:

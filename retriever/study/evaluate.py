@@ -29,12 +29,17 @@ from retriever.text import listed
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The index's own score first, then one for each thing compared."""
+    """The index's own score first, then one for each thing compared.
+
+    `folder` and `split` are as they were asked for, and `method` has them in words.
+    """
 
     method: str
     scores: list[Score]
     notes: list[str]
     skipped: list[Skipped]
+    folder: str | None = None
+    split: int | None = None
 
 
 def evaluate(
@@ -125,7 +130,7 @@ def evaluate(
         notes.append(
             f"Half or more of {listed(missed)} is taken for another class. Photograph more."
         )
-    return Evaluation(method, scores, notes, tests.skipped if tests else [])
+    return Evaluation(method, scores, notes, tests.skipped if tests else [], folder, split)
 
 
 def _cases(reader: Reader, tests: Holdout, nearest: list[Neighbours]) -> list[Case]:
