@@ -96,6 +96,7 @@ def test_every_page_says_where_it_is_from_and_fits_a_phone(show, samples):
 
 
 def test_a_finger_can_open_and_close_any_cell_of_the_map(show, samples):
+    samples.label(nut(), "roasted/whole")
     html = map_page(samples, drawn := samples.map())
     page = show(html, PHONE)
     cells = page.eval_on_selector_all(".map > *", "all => all.map(x => x.getBoundingClientRect())")
@@ -203,20 +204,17 @@ def test_an_original_is_drawn_beside_its_copy(show, library):
         assert_only_the_red_is_lit(page.locator("svg").nth(side))
 
 
-@pytest.mark.parametrize("classes", [2, 8])
-def test_a_full_certificate_prints_on_one_sheet(show, samples, classes):
-    lot = samples.grade(nut(), limits="broken=5%").record
-    os.mkdir("a_folder_with_a_long_name")
-    objects = []
-    for number in range(30):
-        path = shutil.copy(nut(), f"a_folder_with_a_long_name/IMG_20270104_1200{number:02}.jpg")
-        objects.append(lot.objects[0]._replace(path=path, label="raw/broken", verdict="accept"))
-    many = samples.grade(
-        "a_folder_with_a_long_name", limits=["broken=5%", "raw=9%"][: classes // 4 + 1]
-    )
-    page = show(certificates(samples, [replace(many.record, objects=objects, supplier="Someone")]))
-    assert page.locator("figure").count() >= 7
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 1
+@pytest.mark.parametrize("limits", [["broken=5%"], ["broken=5%", "raw=9%", "roasted=1%"]])
+def test_a_full_certificate_prints_on_one_sheet(show, samples, limits):
+    os.mkdir("lot")
+    for number in range(1, 25):
+        shutil.copy(nut(number=number, state="broken"), f"lot/IMG_20270104_1200{number:02}.jpg")
+    lot = samples.grade("lot", limits=limits, supplier="Someone").record
+    sure = [one._replace(verdict="accept") for one in lot.objects]
+    unmeasured = [one._replace(size=None) for one in sure]
+    page = show(certificates(samples, [replace(lot, objects=one) for one in (sure, unmeasured)]))
+    assert page.locator("figure").count() >= 21
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 2
 
 
 def test_an_evaluation_leads_with_what_to_conclude_and_do(samples):

@@ -14,8 +14,10 @@ from retriever.report.naming import provenance, tails
 from retriever.report.pages import templates
 from retriever.report.pictures import data_url
 
-# What fits on the page. Each row of the tables beyond ROOMY_ROWS takes room from the pictures.
-MOST_CLASSES, ROOMY_ROWS, PICTURES_A_ROW = 8, 7, 7
+MOST_CLASSES, PICTURES_A_ROW = 8, 7
+# Heights in millimetres, as printed in a wide font: what the page's text leaves free, and what a
+# table's row, the part on sizes and a row of pictures take of that.
+FREE_MM, TABLE_ROW_MM, SIZES_MM, PICTURE_ROW_MM = 130, 5.5, 37, 40
 PICTURE_SIDE, BARS = 240, 24
 
 
@@ -32,10 +34,9 @@ def _page(index: Index, lot: LotRecord) -> dict[str, Any]:
     ]
     classes = list(dict.fromkeys([*summary.classes[:1], *limited, *summary.classes]))[:MOST_CLASSES]
     defects = _defects(lot, summary)
-    rows = len(classes) + len(summary.limits) + 4 * bool(summary.sizes)
-    shown = defects[
-        : PICTURES_A_ROW * (3 if rows <= ROOMY_ROWS else 2 if rows <= 2 * ROOMY_ROWS else 1)
-    ]
+    rows = min(len(summary.classes), MOST_CLASSES + 1) + len(summary.limits)
+    room = FREE_MM - TABLE_ROW_MM * rows - SIZES_MM * bool(summary.sizes)
+    shown = defects[: PICTURES_A_ROW * max(1, int(room / PICTURE_ROW_MM))]
     pictures = [(one, index.thumbnail(one, PICTURE_SIDE)) for one in shown]
     lengths = measured(lot.objects, "length_mm")
     bars = np.histogram(lengths, BARS)[0] if lengths else np.zeros(0)

@@ -1,5 +1,6 @@
 """Names in any script, for figures. Matplotlib's own font has few scripts."""
 
+import os
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
@@ -38,9 +39,9 @@ class Lettering:
         letters = {letter for letter in text if unicodedata.category(letter) != "Cf"}
         for family in self.families:
             letters -= _drawn_by(family, letters)
-        while letters and (family := _family_with(min(letters))):
-            self.families.append(family)
-            letters -= _drawn_by(family, letters)
+        while letters and (found := _family_with(min(letters))):
+            self.families.append(found)
+            letters -= _drawn_by(found, letters)
         return self.key.setdefault(name, f"[{len(self.key) + 1}]") if letters else text
 
 
@@ -53,7 +54,7 @@ def _drawn_by(family: str, letters: set[str]) -> set[str]:
 def _family_with(letter: str) -> str | None:
     for font in _installed():
         if font.get_char_index(ord(letter)) and not font.get_char_index(ord(UNASSIGNED)):
-            font_manager.fontManager.addfont(font.fname)
+            font_manager.fontManager.addfont(os.fsdecode(font.fname))
             if _drawn_by(font.family_name, {letter}):
                 return font.family_name
     return None

@@ -29,8 +29,6 @@ from retriever.study.evaluate import Evaluation
 from retriever.study.overview import Overview
 from retriever.text import counted, estimate, listed, measure_name, percent, printable, sureness
 
-__all__ = ["Gallery", "evaluation_files", "map_page", "results_page", "templates"]
-
 TRAY_SIDE, LARGE_SIDE = 1100, 560
 # A page must stay small enough to mail and to open.
 MOST_RESULTS, MOST_TRAYS, MOST_MAP_IMAGES, MOST_LARGE = 500, 40, 2500, 100
