@@ -25,9 +25,9 @@ DRAWS = 1000
 # How a lot's bells differ from the tested ones, as seen on twelve pairs of classes. Both drift
 # together and each shifts alone, with heavy tails. They lie farther apart and are narrower, since
 # folds are harder than new photos. A side with few examples does all this more, by FEW / its root.
-DRIFT, SHIFT, OUTWARD, FEW, TAILS = 0.15, 0.25, 0.1, 0.55, 6
-NARROWING, STRETCH = 0.3, 0.25
-# Real margins are not bells, so a lot tells no more of its mixture than this many objects would.
+DRIFT, SHIFT, OUTWARD, FEW, TAILS = 0.15, 0.3, 0.1, 0.55, 6
+NARROWING, STRETCH = 0.1, 0.25
+# Real margins are not quite bells, so a lot tells no more of its mixture than this many objects would.
 MOST_OBJECTS = 150
 # For the same reason, this share of the versions trust only so many references to show how few
 # objects look just like the other side.
@@ -122,8 +122,16 @@ class Mixture:
             STRETCH * rng.standard_normal(len(drift)) - NARROWING * self.by_lead
         )
         z = (self._edges - means[:, None]) / spreads[:, None]
-        below = 0.5 + 0.5 * np.tanh(z * (0.7979 + 0.0357 * z * z))  # Normal, to three decimals.
-        return np.asarray(np.diff(below, prepend=0, append=1) + 1e-4)
+        return np.asarray(np.diff(_below(z), prepend=0, append=1) + 1e-4)
+
+
+def _below(z: Array) -> Array:
+    """Student's distribution with six degrees of freedom.
+
+    A few good objects always look faulty, and a normal bell would count them as defects.
+    """
+    rest = 6 / (6 + z * z)
+    return np.asarray(0.5 + z / np.sqrt(6 + z * z) * (1 + rest / 2 + 3 * rest * rest / 8) / 2)
 
 
 def _posterior(members: Array, others: Array, lot: Tally, usual: float) -> Array:
