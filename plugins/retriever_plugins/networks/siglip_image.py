@@ -9,6 +9,9 @@ from retriever_plugins.networks.graph import Weights
 from retriever_plugins.networks.transformer import Layout, Transformer
 
 PATCH, LAYERS = 16, 12
+# The first layer is hurt most by rounding, on dark and plain grounds above all. Keeping it in
+# floats takes an eighth more time, and raises the worst photos' cosine from 0.96 to 0.99.
+EXACT_LAYERS = 1
 MID_GREY = np.array([127.5], np.float32)
 LAYOUT = Layout(
     width=768,
@@ -22,17 +25,20 @@ TOWER = "vision_model"
 def build(weights: Weights) -> bytes:
     """Outputs the picture's embedding."""
     network = Transformer(weights, LAYOUT, in_bytes_by_row)
+    exact = replace(network, product=in_floats)
     g, name = network.graph, f"{TOWER}.embeddings"
     kernel, bias = (weights[f"{name}.patch_embedding.{part}"] for part in ("weight", "bias"))
     patches = g("Conv", g.centred_input(MID_GREY), kernel / MID_GREY, bias, strides=[PATCH, PATCH])
     x = g("Add", network.rows(patches), weights[f"{name}.position_embedding.weight"])
     for number in range(LAYERS):
-        x = network.layer(x, f"{TOWER}.encoder.layers.{number}")
-    return g.serialise([_pooled(network, network.norm(x, f"{TOWER}.post_layernorm"))])
+        x = (exact if number < EXACT_LAYERS else network).layer(
+            x, f"{TOWER}.encoder.layers.{number}"
+        )
+    return g.serialise([_pooled(exact, network.norm(x, f"{TOWER}.post_layernorm"))])
 
 
 def _pooled(network: Transformer, x: str) -> str:
-    """One learned token attends to all the patches. In floats, as no later layer evens it out."""
+    """One learned token attends to all the patches."""
     weights, head, parts = network.weights, f"{TOWER}.head", ("query", "key", "value")
     # The publisher stacks these three layers into one.
     unstacked = {
@@ -42,8 +48,7 @@ def _pooled(network: Transformer, x: str) -> str:
             parts, np.split(weights[f"{head}.attention.in_proj_{kind}"], 3), strict=True
         )
     }
-    exact = replace(network, product=in_floats)
     probe = network.graph.constant(weights[f"{head}.probe"][0])
-    y = replace(exact, weights=unstacked).attend(probe, x, *parts)
-    y = exact.dense(y, f"{head}.attention.out_proj")
-    return exact.perceptron(y, f"{head}.layernorm", f"{head}.mlp")
+    y = replace(network, weights=unstacked).attend(probe, x, *parts)
+    y = network.dense(y, f"{head}.attention.out_proj")
+    return network.perceptron(y, f"{head}.layernorm", f"{head}.mlp")

@@ -12,7 +12,7 @@ from retriever import Array, UsageError
 LENGTH = 64
 END = 1  # The token that ends the words, and fills the places after them.
 # These stand inside words, as in "dog's" and "U.S.". Other marks come between them.
-JOINING = ".'\N{RIGHT SINGLE QUOTATION MARK}"
+SILENT = ".'\N{RIGHT SINGLE QUOTATION MARK}\N{SOFT HYPHEN}\N{VARIATION SELECTOR-16}"
 
 
 def tokens(words: str, vocabulary: Path) -> Array:
@@ -34,11 +34,15 @@ def tokens(words: str, vocabulary: Path) -> Array:
 
 def _plain(words: str) -> str:
     """In lower case and without punctuation, as the network was trained."""
-    letters = (c for c in words.lower() if c not in JOINING)
-    return " ".join("".join(" " if _parts_words(c) else c for c in letters).split())
+    return " ".join("".join(map(_spelled, words)).lower().split())
 
 
-def _parts_words(character: str) -> bool:
-    # Unassigned characters stay, since they may be emoji that are newer than this Python.
+def _spelled(character: str) -> str:
     kind = unicodedata.category(character)
-    return character in string.punctuation or kind.startswith(("P", "Cc", "Cf", "Cs"))
+    if character in SILENT:
+        return ""
+    if kind == "So":  # The network does not know emoji, but it knows their names.
+        return f" {unicodedata.name(character, '')} "
+    return (
+        " " if character in string.punctuation or kind.startswith(("P", "C", "Sk")) else character
+    )
