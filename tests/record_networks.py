@@ -1,21 +1,26 @@
-"""Record what timm and transformers give for three samples, for test_networks.py.
+"""Record what timm and transformers give, in an environment that has them and torch.
 
-Run it in an environment that has torch, timm and transformers.
+record_networks.py networks     For test_networks.py.
+record_networks.py siglip       For test_siglip.py. It needs sentencepiece and protobuf, not timm.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 from PIL import Image
-from transformers import AutoModel
+from transformers import AutoModel, AutoProcessor
+
+from drawings import drawings
 
 HERE = Path(__file__).parent
 NAMES = ["raw-whole", "roasted-broken", "foreign"]
 
 
 def mobilenet(pixels):
+    import timm
+
     net = timm.create_model("mobilenetv3_small_100.lamb_in1k", pretrained=True).eval()
     wide = []
     for block in (net.blocks[2][2], net.blocks[3][1]):
@@ -28,6 +33,8 @@ def mobilenet(pixels):
 
 
 def mobilenet_large(pixels):
+    import timm
+
     net = timm.create_model("mobilenetv3_large_100.ra_in1k", pretrained=True).eval()
     wide = []
     for block in (net.blocks[3][3], net.blocks[4][1], net.blocks[5][1]):
@@ -48,11 +55,30 @@ def dinov2(pixels):
     return torch.cat([ninth.mean(1), ninth.amax(1), last[:, 1:].amax(1), out.pooler_output], dim=1)
 
 
-if __name__ == "__main__":
+def record_networks():
     rgb = np.array([Image.open(HERE.parent / f"samples/queries/{name}.jpg") for name in NAMES])
     normal = (rgb / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     batch = torch.tensor(normal, dtype=torch.float32).permute(0, 3, 1, 2)
-    with torch.inference_mode():
-        networks = (mobilenet, mobilenet_large, dinov2)
-        outputs = {net.__name__: net(batch).numpy().astype("f2") for net in networks}
+    networks = (mobilenet, mobilenet_large, dinov2)
+    outputs = {net.__name__: net(batch).numpy().astype("f2") for net in networks}
     np.savez_compressed(HERE / "fixtures/networks.npz", names=NAMES, **outputs)
+
+
+def record_siglip():
+    name = "google/siglip-base-patch16-224"
+    words, pictures = map(list, zip(*drawings().items(), strict=True))
+    given = AutoProcessor.from_pretrained(name)(
+        text=words, images=pictures, padding="max_length", return_tensors="pt"
+    )
+    out = AutoModel.from_pretrained(name).eval()(**given)
+    np.savez_compressed(
+        HERE / "fixtures/siglip.npz",
+        tokens=given["input_ids"].numpy(),
+        pictures=out.image_embeds.numpy().astype("f2"),
+        words=out.text_embeds.numpy().astype("f2"),
+    )
+
+
+if __name__ == "__main__":
+    with torch.inference_mode():
+        {"networks": record_networks, "siglip": record_siglip}[sys.argv[1]]()

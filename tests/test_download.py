@@ -14,7 +14,9 @@ from retriever import WeightsError
 from retriever_plugins.networks import download, published
 
 WEIGHTS = bytes(range(256)) * 16
-NETWORK = published.Network("maker/net", "a" * 40, hashlib.sha256(WEIGHTS).hexdigest(), "none", 1)
+NETWORK = published.Network(
+    "maker/net", "a" * 40, hashlib.sha256(WEIGHTS).hexdigest(), "none", 1, 7
+)
 
 
 class Hub(http.server.BaseHTTPRequestHandler):
@@ -30,8 +32,10 @@ class Hub(http.server.BaseHTTPRequestHandler):
         if self.path != "/file":
             self.do_HEAD()
             return
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(WEIGHTS)))
+        asked = self.headers["Range"] if self.server.has_ranges else None
+        start = int(asked.strip("bytes=-")) if asked else 0
+        self.send_response(206 if asked else 200)
+        self.send_header("Content-Length", str(len(WEIGHTS) - start))
         self.end_headers()
         self.server.acts.pop(0)(self.wfile.write)
 
@@ -48,6 +52,7 @@ def cut_short(send):
 def hub(monkeypatch, tmp_path):
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.acts, server.before_answering, server.ended = [], lambda: None, threading.Event()
+    server.has_ranges = False
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     address = f"http://127.0.0.1:{server.server_port}/file-of"
     monkeypatch.setattr(download.hub, "hf_hub_url", lambda *_, **__: address)
@@ -91,6 +96,28 @@ def test_a_broken_connection_is_tried_again_but_not_for_ever(hub):
     with pytest.raises(WeightsError, match="Cannot download"):
         fetched()
     assert fetched() == WEIGHTS
+
+
+def test_a_broken_download_goes_on_where_it_stopped(hub):
+    hub.has_ranges = True
+    hub.acts = [cut_short, lambda send: send(WEIGHTS[100:300]), lambda send: send(WEIGHTS[300:])]
+    assert fetched() == WEIGHTS
+
+
+def test_a_download_is_announced_with_its_size_before_it_starts(hub, caplog):
+    said = []
+    hub.acts = [lambda send: (said.extend(caplog.messages), whole(send))]
+    fetched()
+    assert "Downloading the weights of maker/net (7 MB), once." in said
+
+
+def test_a_file_that_is_kept_outlasts_the_folder_that_it_came_from(hub, monkeypatch):
+    Path("given").mkdir()
+    Path("given/any.safetensors").write_bytes(WEIGHTS)
+    monkeypatch.setenv("RETRIEVER_WEIGHTS", "given")
+    NETWORK.weights.kept()
+    Path("given/any.safetensors").unlink()
+    assert NETWORK.weights.kept().read_bytes() == WEIGHTS
 
 
 @pytest.mark.parametrize("when", ["at once", "partway"])

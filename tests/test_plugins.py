@@ -71,6 +71,24 @@ def test_each_check_catches_its_fault(body, check):
     assert check_descriptor(str(write_plugin("mine", body))).faults[check]
 
 
+@pytest.mark.parametrize(
+    ("vector", "fault"),
+    [
+        ("[np.cos(len(words)), np.sin(len(words))]", None),
+        ("[1, 0]", "different words"),
+        ("[1, len(words)]", "norm"),
+        ("[np.cos(len(words)), np.sin(len(words)), 0]", "lengths [2, 3]"),
+        ("np.random.rand(2)", "same words"),
+        ("[np.cos(ord(words[0])), np.sin(ord(words[0]))]", "IndexError"),
+        ("None", "no row"),
+    ],
+)
+def test_a_descriptor_that_reads_words_is_checked_on_them(vector, fault):
+    reader = write_plugin("mine", "return [0, 1]", f"describe_words = lambda self, words: {vector}")
+    report = check_descriptor(str(reader))
+    assert fault in report.faults["words"] if fault else report.passed
+
+
 def test_a_column_that_seldom_varies_does_not_swamp_the_sensitivity():
     body = "return [*picture.lab[picture.mask].mean(axis=0), picture.photo[0, 0, 0] < 200]"
     report = check_descriptor(str(write_plugin("mine", body, "standardize = True")))

@@ -13,13 +13,23 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.descriptors.contract import Descriptor, checked_vector
+from retriever.descriptors.contract import (
+    Descriptor,
+    checked_vector,
+    checked_word_vector,
+    reads_words,
+)
 from retriever.descriptors.registry import load
 from retriever.descriptors.specs import parse
-from retriever.errors import PluginError
+from retriever.errors import PluginError, UsageError
 from retriever.imaging.picture import Picture
 
 VIEWS = ("rgb", "photo", "gray", "lab", "lab8", "mask", "contour", "crop", "unit", "scale")
+WORDS = ("a dog on a beach", "Two RED cafés, side-by-side!")
+# Descriptors may refuse these with a `UsageError`.
+ODD_WORDS = ("", "海边的狗", "long " * 40)
+# Wide enough for 16-bit numbers.
+UNIT_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -49,11 +59,12 @@ def check_descriptor(descriptor: Descriptor | str) -> CheckReport:
     else:
         descriptor.prepare()
     faults: dict[str, str | None] = {}
-    for name, check in CHECKS.items():
+    checks = CHECKS | ({"words": _words} if reads_words(type(descriptor)) else {})
+    for name, check in checks.items():
         try:
             check(descriptor)
             faults[name] = None
-        except PluginError as error:
+        except (PluginError, UsageError) as error:
             faults[name] = str(error)
     if any(faults.values()):
         return CheckReport(faults)
@@ -126,6 +137,22 @@ def _input_unchanged(descriptor: Descriptor) -> None:
     checked_vector(descriptor, used)
     if changed := [v for v in VIEWS if not _same(getattr(used, v), getattr(fresh, v))]:
         raise PluginError(f"changed picture.{changed[0]}")
+
+
+def _words(descriptor: Descriptor) -> None:
+    first, second = ([checked_word_vector(descriptor, one) for one in WORDS] for _ in range(2))
+    if not all(map(_same, first, second)):
+        raise PluginError("gave other numbers for the same words; seed any randomness")
+    if _same(*first):
+        raise PluginError("gave the same numbers for different words")
+    vectors = [one for one in _vectors(descriptor, "ordinary") if one is not None] + first
+    for words in ODD_WORDS:
+        with contextlib.suppress(UsageError):
+            vectors.append(checked_word_vector(descriptor, words))
+    if len(lengths := {len(vector) for vector in vectors}) > 1:
+        raise PluginError(f"returned lengths {sorted(lengths)} for pictures and words")
+    if any(abs(np.linalg.norm(one.astype(float)) - 1) > UNIT_TOLERANCE for one in vectors):
+        raise PluginError("must divide the vectors of pictures and of words by their norm")
 
 
 def _same(one: Array | None, other: Array | None) -> bool:

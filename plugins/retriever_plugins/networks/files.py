@@ -48,10 +48,9 @@ class Published:
 
     def kept(self) -> Path:
         """A sound copy in our own cache, for a small file that is needed at every use."""
-        if not self._first_sound([self.in_cache]):
-            content = self.find().read_bytes()
+        if not self._first_sound([self.in_cache]) and (found := self.find()) != self.in_cache:
             with saving(self.in_cache) as file:
-                file.write(content)
+                file.write(found.read_bytes())
         return self.in_cache
 
     def _first_sound(self, paths: Iterable[Path]) -> Path | None:
