@@ -1,5 +1,6 @@
 """One search from several examples and words, some wanted and some not."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -41,7 +42,13 @@ class Side:
 
     @property
     def names(self) -> str:
-        return listed([*(f'"{one}"' for one in self.words), *(one.name for one in self.tasks)], 4)
+        return listed(
+            [
+                *(f'"{one}"' for one in self.words),
+                *(os.path.basename(one.name) for one in self.tasks),
+            ],
+            4,
+        )
 
 
 def combined(reader: Reader, query: Query, progress: Progress) -> Result:

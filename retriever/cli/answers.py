@@ -39,18 +39,26 @@ def show_result(index: "Index", result: "Result", is_first: bool, with_pictures:
     if result.label or result.verdict != "review" or result.is_empty:
         reason = f": {printable(result.reason)}" if result.reason else ""
         line.append(f"  {result.verdict}{reason}", terminal.TONES[result.verdict])
+    if not result.matches and not result.is_empty and result.verdict != "unknown":
+        line.append("  no matches", "yellow")
     terminal.show(line)
     if with_pictures and (result.file or result.matches):
         _draw(index, result)
     if result.matches:
         labels = ["label"] if any(match.label for match in result.matches) else []
+        names = ["original", "the copy is"] if result.matches[0].overlap else ["match"]
         terminal.table(
-            [">#", ">similarity", *labels, "match"],
+            [">#", ">similarity", *labels, *names],
             (
-                [rank, f"{m.similarity:.3f}", *[m.label] * len(labels), name_of(m.path, m.object)]
+                [rank, f"{m.similarity:.3f}", *[m.label] * len(labels), *_named(m)]
                 for rank, m in enumerate(result.matches, 1)
             ),
         )
+
+
+def _named(match: "Match") -> list[str]:
+    how = [", ".join(match.overlap.differences) or "the same"] if match.overlap else []
+    return [name_of(match.path, match.object), *how]
 
 
 def _draw(index: "Index", result: "Result") -> None:
@@ -85,7 +93,7 @@ def check_page(html: Path | None) -> None:
         check_output(html, ".html", ".htm")
 
 
-def finish(
+def write_page(
     index: "Index",
     results: list["Result"],
     skipped: list["Skipped"],
@@ -94,15 +102,19 @@ def finish(
     crop: "Box | None" = None,
     original: bool = False,
 ) -> None:
-    """Write the page, say what is worth saying, and fail if an image could not be read."""
-    from retriever.answering.lot import hints
-    from retriever.report.saving import save
-
+    """Before anything is printed, since a reader such as `head` may end the command."""
     if html and results:
         from retriever.report.pages import results_page
+        from retriever.report.saving import save
 
         save(html, results_page(index, results, skipped, lots, crop, original))
         terminal.say(f"Wrote {html}")
+
+
+def finish(results: list["Result"], skipped: list["Skipped"]) -> None:
+    """Say what is worth saying, and fail if an image could not be read."""
+    from retriever.answering.lot import hints
+
     terminal.RESULTS.flush()
     for hint in hints(results):
         terminal.warn(hint)

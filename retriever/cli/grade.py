@@ -97,6 +97,8 @@ def run(
             )
             for some in apart
         ]
+        results = [one for lot in every for one in lot.results]
+        skipped = [one for lot in every for one in lot.skipped]
         if lots := [lot for lot in every if lot.results]:
             if output:
                 rows = [row for lot in lots for row in lot_rows(lot)]
@@ -104,11 +106,11 @@ def run(
             if sort_into:
                 _sort(index, lots, images, sort_into)
             graded.write_certificate(index, [lot.record for lot in lots], certificate)
+            answers.write_page(index, results, skipped, html, lots)
             graded.print_lots(lots, form, only_summaries=summary)
             terminal.RESULTS.flush()
             _say_what_is_next(lots, output)
-        results = [one for lot in every for one in lot.results]
-        answers.finish(index, results, [one for lot in every for one in lot.skipped], html, lots)
+        answers.finish(results, skipped)
 
 
 def _lots_among(images: list[str]) -> list[list[str]]:

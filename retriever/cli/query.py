@@ -100,11 +100,13 @@ def run(
                     skipped.append(one)
                 else:
                     seen.append(replace(one, origin=None))
-                    yield one
+                    yield seen[-1]
 
+        found = list(results()) if html else results()
+        answers.write_page(index, seen, skipped, html, crop=parse_crop(crop), original=original)
         if form == "csv":
-            terminal.write_csv(row for result in results() for row in match_rows(result))
-        for number, result in enumerate(() if form == "csv" else results()):
+            terminal.write_csv(row for result in found for row in match_rows(result))
+        for number, result in enumerate(() if form == "csv" else found):
             if form == "json":
                 terminal.write_json(result.record())
             elif form == "paths":
@@ -112,4 +114,4 @@ def run(
                     terminal.write_path(match.path)
             else:
                 answers.show_result(index, result, is_first=not number, with_pictures=show)
-        answers.finish(index, seen, skipped, html)
+        answers.finish(seen, skipped)

@@ -27,7 +27,7 @@ DRAWS = 1000
 # folds are harder than new photos. A side with few examples does all this more, by FEW / its root.
 DRIFT, SHIFT, OUTWARD, FEW, TAILS = 0.15, 0.3, 0.1, 0.55, 6
 NARROWING, STRETCH = 0.1, 0.25
-# Real margins are not quite bells, so a lot tells no more of its mixture than this many objects would.
+# Real margins are not quite bells, so a lot says no more than this many objects would.
 MOST_OBJECTS = 150
 # For the same reason, this share of the versions trust only so many references to show how few
 # objects look just like the other side.
