@@ -14,10 +14,11 @@ from PIL import Image, JpegImagePlugin, UnidentifiedImageError
 
 from retriever.arrays import Array
 from retriever.errors import ImageError
-from retriever.imaging import heif, png
+from retriever.imaging import heif, png, raw
 from retriever.imaging.colour import ColourSpace, in_srgb
 from retriever.imaging.depth import FULL_RANGE
 from retriever.imaging.raster import MAX_PIXELS, Raster, check_size, from_array, load
+from retriever.imaging.raw_header import is_raw
 from retriever.imaging.tags import Tag, date_taken, declared_dpi, exif_tags
 
 MAX_BYTES = 2**31
@@ -127,6 +128,8 @@ def _read(source: Source, side: int, white: float | None) -> Raster:
         return load(_Jpeg(io.BytesIO(source)), side)
     if source.startswith(png.SIGNATURE):
         return png.read(source, white)
+    if is_raw(source):
+        return raw.read(source, side)
     if source.startswith(TIFF_STARTS):
         from retriever.imaging import tiff
 

@@ -19,6 +19,8 @@ class Pair:
     def loss(self) -> str | None:
         """Why the other must stay, or None if it is shown to hold nothing more."""
         kept, other = self._kept, self._other
+        if kept.is_raw or other.is_raw:
+            return "is a RAW file" if other.is_raw else "was developed from a RAW file"
         if max(kept.frames, other.frames) > 1:
             return "frames or pages may differ"
         if other.is_deep:
@@ -56,6 +58,8 @@ class Pair:
     def is_other_better(self, wins_ties: bool) -> bool:
         """Whether to keep the other instead. A tie is the same pixels, and as many tags."""
         kept, other = self._kept, self._other
+        if kept.is_raw or other.is_raw:
+            return not kept.is_raw
         if max(kept.frames, other.frames) > 1:
             return other.frames > kept.frames
         if kept.is_deep != other.is_deep and kept.image.size == other.image.size:

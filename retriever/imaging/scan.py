@@ -3,29 +3,32 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
+from importlib.util import find_spec
 from pathlib import Path
 
+RAW = frozenset(
+    {
+        *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mrw"),
+        *(".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"),
+    }
+)
+GET_RAW = "install the extra 'raw': pip install '.[raw]'"
 SUPPORTED = frozenset(
     {
         *(".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".pjpeg", ".pjp", ".mpo", ".png", ".apng"),
         *(".tif", ".tiff", ".webp", ".avif", ".avifs", ".bmp", ".dib", ".gif"),
         *(".heic", ".heif", ".heics", ".heifs", ".hif"),
-    }
-)
-RAW = frozenset(
-    {
-        *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mrw"),
-        *(".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw"),
-        ".x3f",
+        # Without rawpy, each run would read a whole library of them only to skip it.
+        *(RAW if find_spec("rawpy") else ()),
     }
 )
 UNSUPPORTED = frozenset(
     {
-        *RAW,
-        *(".dcm", ".eps", ".exr", ".fits", ".hdr", ".ico", ".j2k", ".jp2", ".jxl", ".jxr"),
+        *(RAW - SUPPORTED),
+        *(".raw", ".dcm", ".eps", ".exr", ".fits", ".hdr", ".ico", ".j2k", ".jp2", ".jxl", ".jxr"),
         *(".pbm", ".pcx", ".pgm", ".pnm", ".ppm", ".psb", ".psd", ".svg", ".tga", ".xcf"),
     }
 )
@@ -59,6 +62,16 @@ class Scan:
 
 def suffix(name: str) -> str:
     return name[name.rfind(".") :].lower()
+
+
+def raw_pairs(paths: Collection[str]) -> dict[str, str]:
+    """For each RAW file that has a JPEG or the like of its name, and for that, the name."""
+    if not (raw := [path for path in paths if suffix(path) in RAW]):
+        return {}
+    stems = {path: os.path.splitext(path)[0] for path in paths if suffix(path) in SUPPORTED}
+    developed = {stem for path, stem in stems.items() if suffix(path) not in RAW}
+    both = developed.intersection(map(stems.get, raw))
+    return {path: stem for path, stem in stems.items() if stem in both}
 
 
 def is_within(path: str, folder: str) -> bool:

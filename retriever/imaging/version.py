@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageOps, JpegImagePlugin
 from retriever.imaging.decode import UPRIGHT, decode
 from retriever.imaging.metadata import Fact, facts
 from retriever.imaging.raster import MAX_PIXELS
+from retriever.imaging.raw_header import is_raw
 
 # Pillow shows all that these hold. HEIF and AVIF can hide depth maps, gain maps and video.
 OPEN_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
@@ -44,6 +45,7 @@ class Version:
     is_lossy: bool
     is_whole: bool = False
     is_deep: bool = False
+    is_raw: bool = False
     has_palette: bool = False
     frames: int = 1
     facts: frozenset[Fact] = frozenset()
@@ -89,6 +91,8 @@ class Version:
 
 def read_version(data: bytes) -> Version:
     """Raises `ImageError` if the picture cannot be decoded."""
+    if is_raw(data):
+        return Version(data, _decoded(data), is_lossy=True, is_raw=True)
     try:
         return _opened(data)
     except Exception:  # Pillow raises nearly every kind on odd tags, or a TIFF it does not know.

@@ -1,9 +1,10 @@
 """Bring the list of files in line with what is on disk."""
 
+import logging
 from collections.abc import Sequence
 
 from retriever.errors import RetrieverError, UsageError
-from retriever.imaging.scan import UNSUPPORTED, suffix
+from retriever.imaging.scan import GET_RAW, RAW, UNSUPPORTED, raw_pairs, suffix
 from retriever.labelling.folders import Labeller
 from retriever.labelling.renaming import follow_moves, respell
 from retriever.store import documents, files
@@ -12,7 +13,9 @@ from retriever.store.records import File, Settings
 from retriever.syncing.moves import hash_candidates, take_over
 from retriever.syncing.relabel import chosen, read_sheets
 from retriever.syncing.survey import Survey, survey_folders
-from retriever.text import counted, listed
+from retriever.text import counted, encodable, listed
+
+log = logging.getLogger("retriever")
 
 
 def sync(
@@ -29,6 +32,11 @@ def sync(
     if not folders and not roots:
         raise RetrieverError(f"The index at {store.path} has no folders. Name one.")
     surveys = survey_folders(store, roots, folders, settings, rescan_all)
+    unread = RAW & UNSUPPORTED
+    paths = (path for one in surveys for path in one.scan.files)
+    if unread and (count := sum(suffix(path) in unread for path in paths)):
+        # At once, since a run that finds nothing else ends without its notes.
+        log.warning("To read %s, %s", counted(count, "camera RAW file"), GET_RAW)
     hash_candidates(store, surveys)
     scanned = {survey.path for survey in surveys}
     taken = {
@@ -70,6 +78,13 @@ def sync(
 def _plan(survey: Survey) -> tuple[list[tuple[str, File]], list[File], list[int]]:
     """The rows to add, to change and to drop."""
     labeller = Labeller(survey.labelling, survey.scan.files)
+    pairs = raw_pairs(survey.scan.files)
+
+    def labelled(path: str) -> tuple[str | None, str | None]:
+        """A RAW file and its JPEG are one shot, so neither may be used to test the other."""
+        label, group = labeller(path)
+        return label, group or (encodable(pairs[path]) if label and path in pairs else None)
+
     unseen = tuple(f"{part}/" for part in survey.scan.unseen)
     restored = tuple(prefix for prefix in survey.named if prefix)
     gone = [
@@ -92,10 +107,12 @@ def _plan(survey: Survey) -> tuple[list[tuple[str, File]], list[File], list[int]
                 if suffix(path) in UNSUPPORTED
                 else (state, None)
             )
-            new.append((path, File(0, *status, survey.hashes.get(path), *labeller(path), *fate)))
-        elif (file := survey.known[path]).state in ("present", "removed"):
+            new.append((path, File(0, *status, survey.hashes.get(path), *labelled(path), *fate)))
+        elif (file := survey.known[path]).state in ("present", "removed") or (
+            file.state == "unsupported" and suffix(path) not in UNSUPPORTED
+        ):
             # A file that was skipped is tried again: its cause may have been a passing one.
-            wanted = File(*file[:4], *labeller(path), state, None)
+            wanted = File(*file[:4], *labelled(path), state, None)
             changed += [wanted] if wanted != file else []
     if labeller.dated:
         survey.notes.append(f"Folders named like dates give no label: {listed(labeller.dated, 3)}.")
