@@ -64,7 +64,7 @@ def test_links_are_followed_once_and_loops_not_at_all():
 @posix_only
 def test_bad_files_are_named_and_shift_nothing(cli, photos):
     (photos / "raw/0-cut.jpg").write_bytes(QUERY.read_bytes()[:1500])
-    touch(photos / "raw/0-empty.png", photos / "raw/shot.NEF")
+    touch(photos / "raw/0-empty.png", photos / "raw/shot.PSD")
     (photos / "raw/0-link.jpg").symlink_to("nowhere")
     os.mkfifo(photos / "raw/0-pipe.jpg")
     causes = {
@@ -216,7 +216,7 @@ def test_our_own_pictures_are_not_indexed(cli, index, photos):
 
 
 def test_a_first_run_that_finds_nothing_leaves_no_index():
-    touch("bad/a.jpg", "raw/a.nef")
+    touch("bad/a.jpg", "raw/a.psd")
     for folder, message in (
         ("bad", "the file is empty"),
         ("raw", "cannot read"),

@@ -187,6 +187,7 @@ def test_a_whole_backup_can_go_and_return_with_its_label(library):
     library.add("backup", label="old")
     clear(library)
     assert library.add().notes == [] and library.classes == []
+    assert library.add(descriptors="lbp").images == 2
     shutil.rmtree("backup")
     shutil.move("aside", "renamed")
     library.move_back("renamed")

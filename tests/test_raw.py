@@ -154,6 +154,12 @@ def test_a_raw_file_and_its_jpeg_are_one_piece_of_evidence(photos):
         assert index.add(photos, descriptors="color", workers=1).support.untested == ["rare"]
 
 
+def test_a_folder_is_asked_about_once_for_each_shot(index):
+    shoot("lot")
+    shutil.copy("lot/shot.DNG", "lot/alone.dng")
+    assert [Path(one.query).name for one in index.query("lot")] == ["alone.dng", "shot.jpg"]
+
+
 def test_of_identical_files_the_pair_stays_together():
     shot = shoot("lib/pair")
     os.mkdir("lib/loose")

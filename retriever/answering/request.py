@@ -19,7 +19,7 @@ from retriever.extraction.recipe import Recipe
 from retriever.grading.grader import Grader, Prediction, Promise
 from retriever.imaging.decode import Source
 from retriever.imaging.framing import Framing
-from retriever.imaging.scan import SUPPORTED, UNSUPPORTED, scan, suffix
+from retriever.imaging.scan import RAW, SUPPORTED, UNSUPPORTED, raw_pairs, scan, suffix
 from retriever.results import Skipped
 from retriever.text import counted, natural_order
 
@@ -205,6 +205,9 @@ def listed_images(images: Any) -> Listing:
                 log.warning(
                     "%s: passed over %s of an unsupported type.", path, counted(others, "file")
                 )
+            # With its JPEG, a RAW file would count the same objects twice.
+            pairs = raw_pairs(names)
+            names = [name for name in names if name not in pairs or suffix(name) not in RAW]
             if not names and not found.unseen:
                 skipped.append(Skipped(path, "no images in this folder"))
             for name in sorted(names, key=natural_order):

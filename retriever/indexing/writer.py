@@ -187,7 +187,11 @@ class Writer:
 
     def _offline_roots(self) -> list[str]:
         with self._store.reading() as db:
-            return [root for root in files.root_paths(db) if is_offline(root)]
+            return [
+                one.path
+                for one in files.roots(db)
+                if is_offline(one.path) and files.under(db, one.id)
+            ]
 
     def _is_new(self, recipe: Recipe) -> bool:
         old = self._published
