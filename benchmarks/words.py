@@ -1,8 +1,9 @@
 """Score and time searching by words.
 
-words.py FOLDER [--db FILE] [--peer PYTHON]
+words.py FOLDER [--say THEME=WORDS]... [--db FILE] [--peer PYTHON]
 
-The folder that a photo lies in names its theme, and each theme's name is searched for.
+The folder that a photo lies in names its theme, and each theme's name is searched for, unless
+--say gives other words: the Wang set's `africa` is "African people and villages", not elephants.
 With --db the index is kept, or one that is there is used. With --peer, a Python that has torch,
 transformers, sentencepiece and protobuf, indexing is timed beside transformers on the same photos.
 """
@@ -34,8 +35,8 @@ print(time.perf_counter() - start)
 """
 
 
-def precision(index, theme):
-    (result,) = index.query(text=theme, top=TOP)
+def precision(index, theme, words):
+    (result,) = index.query(text=words, top=TOP)
     return mean(Path(match.path).parent.name == theme for match in result.matches)
 
 
@@ -47,7 +48,7 @@ def peer_seconds(python, paths):
     return float(done.stdout.split()[-1])
 
 
-def main(folder, db, peer):
+def main(folder, said, db, peer):
     Siglip().prepare()
     if not db.exists():
         ours, memory = timed("index", folder, "--preset", "photos", "--labels", "none", "--db", db)
@@ -55,7 +56,7 @@ def main(folder, db, peer):
     with Index(db) as index:
         paths = list(map(str, index.export().paths))
         themes = sorted({Path(path).parent.name for path in paths})
-        scores = [precision(index, theme) for theme in themes]
+        scores = [precision(index, theme, said.get(theme, theme)) for theme in themes]
     for theme, score in [*zip(themes, scores, strict=True), (f"precision@{TOP}", mean(scores))]:
         print(f"{theme:34}{100 * score:10.1f} %")
     runs = [timed("query", "--text", theme, "--db", db) for theme in themes[:5]]
@@ -72,10 +73,11 @@ def main(folder, db, peer):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("folder")
+    parser.add_argument("--say", action="append", default=[], type=lambda one: one.split("=", 1))
     parser.add_argument("--db", type=Path)
     parser.add_argument("--peer")
     given = parser.parse_args()
     if given.peer and given.db and given.db.exists():
         parser.error("--peer times a new index, so --db must name a file that is not there")
     with tempfile.TemporaryDirectory() as scratch:
-        main(given.folder, given.db or Path(scratch, "words.db"), given.peer)
+        main(given.folder, dict(given.say), given.db or Path(scratch, "words.db"), given.peer)
