@@ -11,6 +11,7 @@ NETWORK = Network(
     sha256="46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697",
     builder="mobilenetv3",
     version=1,
+    megabytes=10,
 )
 EARLY, LAST = 864, 576
 # An object that is widened to fill 192 pixels is classed as well as one left slender in 224, in

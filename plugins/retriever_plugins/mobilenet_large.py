@@ -14,6 +14,7 @@ NETWORK = Network(
     sha256="f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
     builder="mobilenetv3_large",
     version=1,
+    megabytes=22,
 )
 # Each view has its own size, and lies another way. On hard sets these three gain about a point of
 # accuracy over the first alone, and a fourth gained nothing.

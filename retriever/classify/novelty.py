@@ -48,6 +48,11 @@ class Novelty:
             limit *= MARGIN + FEW_ALLOWANCE / len(points)
         return Novelty(points.astype(np.float16), float(limit))
 
+    def without(self, points: Array) -> "Novelty":
+        """A reference that has left must not make its look-alikes known."""
+        stays = (squared_distances(self._sample, points) > 1e-4).all(axis=1)
+        return Novelty(self.points[stays], self.limit) if stays.any() else self
+
     @cached_property
     def _sample(self) -> Array:
         return self.points.astype(np.float32)

@@ -19,12 +19,13 @@ SOFT_MARGIN_C = 10.0
 
 @dataclass(frozen=True)
 class KernelMachine:
-    """A weighted sum of kernels for each class."""
+    """A weighted sum of kernels for each class. Only a least-squares one has a `ridge`."""
 
     points: Array
     gamma: float
     coefficients: Array
     intercepts: Array
+    ridge: float | None = None
 
     def scores(self, points: Array) -> Array:
         kernel = np.exp(-self.gamma * squared_distances(points, self.points))
@@ -50,7 +51,8 @@ def fit_least_squares(
     """Kernel ridge regression onto one-hot labels."""
     solved = np.linalg.solve(_system(examples.points, *setting), examples.one_hot)
     gamma = gamma_for(examples.points, setting[0])
-    return KernelMachine(examples.points, gamma, solved.astype(np.float32), solved.sum(axis=0))
+    coefficients = solved.astype(np.float32)
+    return KernelMachine(examples.points, gamma, coefficients, solved.sum(axis=0), setting[1])
 
 
 def held_out_scores(examples: Examples, folds: list[Fold], setting: tuple[float, float]) -> Array:

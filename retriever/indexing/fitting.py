@@ -1,13 +1,20 @@
 """Fit the models to the next references: from scratch, or only as far as appending needs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from retriever.arrays import Array, chunks, evenly
+from retriever.classify.amending import amended
+from retriever.classify.interface import Examples
+from retriever.classify.model import ClassModel
+from retriever.classify.novelty import Novelty
 from retriever.classify.ranking import choose_metric
 from retriever.extraction.recipe import Recipe
+from retriever.grading.conditions import Conditions
 from retriever.grading.grader import Grader
 from retriever.grading.sample import SAMPLE_SIZE, Sample
 from retriever.progress import Progress, quietly
@@ -15,13 +22,17 @@ from retriever.search.kohonen import KohonenMap
 from retriever.search.lists import EXACT_UP_TO, TRAINING_POINTS_A_LIST, Quantizer, list_count
 from retriever.search.metric import Metric
 from retriever.search.neighbours import Reference
-from retriever.search.space import Space
+from retriever.search.space import Space, on_sphere
 from retriever.store import changes, documents, references, vectors
 from retriever.store.database import Store
 from retriever.store.evidence import evidence_for
 from retriever.store.records import State
 
 MAP_SAMPLE_SIZE = 6000
+# Up to this many references, everything is fitted again in about half a second.
+AMENDED_FROM = 600
+# So small a share of changes moves the scaling and the thresholds by less than chance does.
+AMENDED_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,8 @@ def rebuilt(store: Store, state: State, recipe: Recipe, progress: Progress) -> U
         pictures = [one.picture for one in every]
         some = [pictures[row] for row in evenly(len(every), SAMPLE_SIZE)]
         training = vectors.matrices(db, state.definitions, some)
-    state = replace(state, images=len(every), fitted=len(every), changes=0, metric_gain=0.0)
+    fresh: dict[str, Any] = {"changes": 0, "untested": 0, "metric_gain": 0.0}
+    state = replace(state, images=len(every), fitted=len(every), **fresh)
     if not every:
         return Update(state, [], None, np.zeros(0), None, None)
     space = Space.fit(recipe.traits(), training)
@@ -88,20 +100,58 @@ def rebuilt(store: Store, state: State, recipe: Recipe, progress: Progress) -> U
 
 
 def appended(
-    store: Store, state: State, arriving: list[Reference], leaving: dict[int, Reference]
+    store: Store,
+    state: State,
+    arriving: list[Reference],
+    leaving: dict[int, Reference],
+    may_amend: bool,
+    is_retuned: bool,
 ) -> Update:
-    touched, sample, grader = [*arriving, *leaving.values()], None, None
+    """With `may_amend`, a few changes go into the classifier, and its thresholds stay."""
     with store.reading() as db:
         space, kohonen = documents.load(db, Space), documents.load(db, KohonenMap)
         layout = Layout(space, documents.load(db, Metric), kohonen, documents.load(db, Quantizer))
-        # With nothing touched, it is the classifier that changed.
-        if not touched or any(one.label for one in touched):
-            sample = references.sample(db, leaving, arriving)
-    if sample:
-        sampled = _projected(store, space, sample.pictures).astype(np.float32)
-        grader = _grader(store, state, space, sample, sampled)
     points = _projected(store, space, [one.picture for one in arriving])
-    return Update(state, arriving, list(leaving), points, layout, grader)
+    update = Update(state, arriving, list(leaving), points, layout, None)
+    labelled = [sum(bool(one.label) for one in side) for side in (arriving, leaving.values())]
+    state = replace(state, untested=state.untested + max(labelled))
+    is_due = state.untested or is_retuned
+    if (may_amend or not is_due) and (grader := _amended(store, state, space, update, leaving)):
+        return replace(update, state=state, grader=grader)
+    with store.reading() as db:
+        sample = references.sample(db, leaving, arriving)
+    sampled = _projected(store, space, sample.pictures).astype(np.float32)
+    grader = _grader(store, state, space, sample, sampled)
+    return replace(update, state=replace(state, untested=0), grader=grader)
+
+
+def _amended(
+    store: Store, state: State, space: Space, update: Update, leaving: dict[int, Reference]
+) -> Grader | None:
+    """None where the changes are too many, or a class comes, goes or is first tested."""
+    with store.reading() as db:
+        model, counts = documents.find(db, ClassModel), Counter(references.label_counts(db))
+        gone, conditions = references.points(db, list(leaving)), documents.find(db, Conditions)
+        gone = gone.reshape(len(leaving), space.width)
+        novelty = documents.load(db, Novelty).without(gone)
+    sides = (list(leaving.values()), gone), (update.arriving, update.points.astype(np.float32))
+    went, came = (Counter(filter(None, (one.label for one in side))) for side, _ in sides)
+    if not went and not came:
+        return Grader(space, model.classes if model else [], novelty, model, conditions)
+    if not model or not (tested := len(model.calibration.truth)) > AMENDED_FROM:
+        return None
+    is_same = sorted(counts + came - went) == model.classes
+    if state.untested > AMENDED_SHARE * tested or not is_same or came.keys() & model.untested:
+        return None
+
+    def examples(side: list[Reference], points: Array) -> Examples:
+        rows = [row for row, one in enumerate(side) if one.label]
+        labels = np.array([model.classes.index(str(side[row].label)) for row in rows], int)
+        return Examples(on_sphere(points[rows]), labels, model.classes, space.columns)
+
+    if not (classifier := amended(model.classifier, *(examples(*side) for side in sides))):
+        return None
+    return Grader(space, model.classes, novelty, replace(model, classifier=classifier), conditions)
 
 
 def _projected(

@@ -10,7 +10,7 @@ from retriever.classify.model import ClassModel
 from retriever.classify.novelty import Novelty
 from retriever.extraction.recipe import Recipe
 from retriever.grading.conditions import Conditions
-from retriever.indexing.fitting import Update, appended, rebuilt
+from retriever.indexing.fitting import AMENDED_FROM, AMENDED_SHARE, Update, appended, rebuilt
 from retriever.progress import Progress
 from retriever.search.kohonen import KohonenMap
 from retriever.search.lists import EXACT_UP_TO, Quantizer
@@ -25,11 +25,17 @@ REFIT_SHARE = 0.2
 
 
 def publish(
-    store: Store, recipe: Recipe, classifier: str, everything: bool, progress: Progress
+    store: Store,
+    recipe: Recipe,
+    classifier: str,
+    everything: bool,
+    is_thorough: bool,
+    progress: Progress,
 ) -> tuple[list[Reference], int]:
     """Return the references that arrived, and how many pictures left the index.
 
-    `everything` says that the recipe is not the published one.
+    `everything` says that the recipe is not the published one. Unless it `is_thorough`, a few
+    changes are only added to the models, and the next thorough run fits those again.
     Fitting happens outside any transaction, so that queries and corrections do not wait for it.
     """
     with store.reading() as db:
@@ -38,24 +44,33 @@ def publish(
     specs = recipe.specs
     state = State(uuid4().hex, [*specs.values()], [*specs], recipe.framing, classifier, 0, 0)
     update = None
-    is_retuned = old and (
-        old.is_migrated or (old.classifier, old.framing) != (classifier, recipe.framing)
-    )
-    if everything or old is None or arriving or leaving or is_retuned:
+    if everything or old is None:
         progress("Fitting", 0, 0)
-        if old is not None and not everything:
-            state = replace(
-                state,
-                images=old.images + len(arriving) - len(leaving),
-                fitted=old.fitted,
-                changes=old.changes + max(len(arriving), len(leaving)),
-                metric_gain=old.metric_gain,
-            )
-        is_large = min(state.images, state.fitted) > EXACT_UP_TO
-        if is_large and state.changes <= REFIT_SHARE * state.fitted:
-            update = appended(store, state, arriving, leaving)
-        else:
-            update = rebuilt(store, state, recipe, progress)
+        update = rebuilt(store, state, recipe, progress)
+    else:
+        state = replace(
+            state,
+            images=old.images + len(arriving) - len(leaving),
+            fitted=old.fitted,
+            changes=old.changes + max(len(arriving), len(leaving)),
+            metric_gain=old.metric_gain,
+            untested=old.untested,
+        )
+        size = min(state.images, state.fitted)
+        is_retuned = old.is_migrated or (old.classifier, old.framing) != (
+            classifier,
+            recipe.framing,
+        )
+        is_behind = old.untested or (old.changes and size <= EXACT_UP_TO)
+        is_quick = not (is_thorough or is_retuned)
+        if arriving or leaving or is_retuned or (is_thorough and is_behind):
+            progress("Fitting", 0, 0)
+            share = REFIT_SHARE if size > EXACT_UP_TO else AMENDED_SHARE
+            is_large = size > (min(AMENDED_FROM, EXACT_UP_TO) if is_quick else EXACT_UP_TO)
+            if is_large and state.changes <= share * state.fitted:
+                update = appended(store, state, arriving, leaving, is_quick, is_retuned)
+            else:
+                update = rebuilt(store, state, recipe, progress)
     placed = update.layout.filed(update.points) if update and update.layout else None
     with store.writing() as db:
         if update:

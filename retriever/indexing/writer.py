@@ -251,7 +251,9 @@ class Writer:
             overruled = corrections.overruling_new_files(db)
             if everything and not any(changes.wanted(db, recipe.framing, everything=True)):
                 raise _Unworkable(_nothing_usable(skipped, unsupported))
-        arrived, dropped = publish(store, recipe, classifier, everything, self._progress)
+        arrived, dropped = publish(
+            store, recipe, classifier, everything, is_thorough, self._progress
+        )
         notes += update_finder(
             store, recipe, self._plugins, is_thorough, where.count, self._progress
         )

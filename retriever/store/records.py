@@ -43,6 +43,7 @@ class State:
     Attributes:
         generation: differs from one publication to the next.
         fitted, changes: the count of references when the space was fitted, and of changes since.
+        untested: the changes since the classifier was last tested.
         is_migrated: the models are format 1's, and the next publication fits them again.
     """
 
@@ -56,6 +57,7 @@ class State:
     changes: int = 0
     metric_gain: float = 0.0
     is_migrated: bool = False
+    untested: int = 0
 
     @property
     def model_key(self) -> str:
