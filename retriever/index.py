@@ -23,6 +23,7 @@ from retriever.imaging.decode import read_file
 from retriever.imaging.framing import Framing
 from retriever.indexing.request import IndexOptions
 from retriever.indexing.writer import Writer
+from retriever.labelling import actions
 from retriever.labelling.lot_sheet import UNREADABLE, UNSAVED, from_sheet, what_would_be_lost
 from retriever.labelling.photos import PhotoToLabel, forgotten, spelled
 from retriever.lots.assessment import Assessment
@@ -31,7 +32,17 @@ from retriever.lots.summary import Summary
 from retriever.progress import Progress, quietly
 from retriever.results import IndexRun, Info, Match, Result, Skipped
 from retriever.signatures import taking
-from retriever.store import classes, corrections, files, lots, references, thumbnails, vectors
+from retriever.store import (
+    classes,
+    corrections,
+    files,
+    history,
+    lots,
+    references,
+    thumbnails,
+    unlearned,
+    vectors,
+)
 from retriever.store.database import Store
 from retriever.store.records import Edit
 from retriever.study.duplicates import Duplicates, duplicates
@@ -107,12 +118,17 @@ class Index:
         store = Store(self.path, create)
         try:
             with store.sole_writer():
+                with store.reading() as db:
+                    saved = unlearned.newest(db)
                 try:
                     yield Writer(store, self.plugins, self.progress)
                 except RetrieverError as error:
                     if create and not isinstance(error, StoreError):
                         self._discard_if_unused(store)
                     raise
+                if saved:  # Every writer ends by publishing the labels that it found.
+                    with store.writing() as db:
+                        unlearned.clear(db, saved)
         finally:
             store.close()
 
@@ -169,7 +185,10 @@ class Index:
     def remove(self, *paths: PathName) -> IndexRun:
         """Take images or folders out of the index. The files stay where they are."""
         with self._writer() as writer:
-            return writer.remove(_listed(paths))
+            run = writer.remove(_listed(paths))
+        with self._reader.store.writing() as db:
+            history.forget(db)  # It may hold copies of what was taken out.
+        return run
 
     @taking(Query)
     def stream(self, query: Query) -> Iterator[Result | Skipped]:
@@ -272,7 +291,8 @@ class Index:
             if snapshot.state.generation != drawn.generation:
                 raise RetrieverError("The map has changed since it was drawn. Look at it again.")
             ids = references.in_cell(snapshot.db, cell)
-            edit = Edit(added=references.as_corrections(snapshot.db, ids, self._spelled(name)))
+            labels = references.as_corrections(snapshot.db, ids, self._spelled(name))
+            edit = Edit(added=corrections.as_bulk(snapshot.db, labels))
         return self._save(edit, [], refit)
 
     def undo(self, labelled: Labelled, *, refit: bool = True) -> Labelled:
@@ -292,8 +312,7 @@ class Index:
             self._reader.store.check()
         new = sorted({one.label for one in edit.added} - set(self.classes))
         with self._reader.store.writing() as db:
-            undo = corrections.apply(db, edit)
-            lots.follow_labels(db, (one.hash for one in (*edit.added, *edit.removed)))
+            undo = actions.save(db, edit)
         count = len(edit.added or edit.removed)
         try:
             run = self.refit() if refit and count else None

@@ -271,3 +271,23 @@ def test_each_checker_keeps_her_own_checks(samples):
     assert samples.grade("lot", checker="Bob").summary.checker == "Ana"
     check(samples, lot.results[2:3])
     assert samples.lot("lot").summary.checker == "Ana (2) and Bob (1)"
+
+
+def test_a_label_for_a_whole_tray_is_no_check_of_its_objects(samples):
+    samples.grade(TRAY, each_object=True, limits="broken=5%")
+    for number, name in ((1, "raw/whole"), (2, "raw/broken")):
+        samples.label(TRAY, name, object=number, refit=False)
+    whole = samples.label(TRAY, "raw/whole", each_object=True, refit=False)
+    for summary in (samples.lot(1).summary, samples.grade(TRAY, each_object=True).summary):
+        assert (summary.checked, summary.result) == (1, "undecided")
+    samples.undo(whole, refit=False)
+    assert (samples.lot(1).summary.checked, samples.lot(1).summary.result) == (2, "fail")
+
+
+def test_a_label_for_a_cell_of_the_map_is_no_check(index, photos):
+    index.grade(photos, limits="roasted=5%")
+    drawn = index.map()
+    for cell in drawn.cells:
+        index.label_cell(drawn, cell.number, "raw", refit=False)
+    assert index.refit().classes == 1
+    assert index.lot(1).summary.checked == index.grade(photos, limits="").summary.checked == 0

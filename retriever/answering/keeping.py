@@ -6,30 +6,38 @@ import hashlib
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from retriever.answering.lot import Lot
-from retriever.answering.query import answer, given_labels
+from retriever.answering.query import answer
 from retriever.answering.request import Origin, Query, listed_images
 from retriever.answering.snapshot import Reader, Snapshot
 from retriever.arrays import Array
 from retriever.errors import RetrieverError, StoreError, UsageError
+from retriever.imaging.framing import Framing
 from retriever.lots.assessment import Assessment
-from retriever.lots.limits import LotLimit
-from retriever.lots.record import Forecast, LotObject, LotRecord
+from retriever.lots.limits import NOT_GOODS, LotLimit
+from retriever.lots.record import DIGIT_KEYS, Forecast, LotObject, LotRecord
 from retriever.lots.summary import Summary
 from retriever.progress import Progress
 from retriever.results import Result, Skipped
 from retriever.spelling import is_slip, spelling_key
-from retriever.store import classes, lots
-from retriever.store.database import Store
+from retriever.store import classes, corrections, lot_answers, lots, unlearned
+from retriever.store.database import Database, Store
+from retriever.store.identity import decisions
 from retriever.text import as_label, listed
 
 log = logging.getLogger("retriever")
+
+# The digit keys that a new lot leaves free, for the classes that turn up in it.
+SPARE_KEYS = 2
+# A reference of good samples alone has no class for what is not good.
+DEFECT = "defect"
 
 
 @dataclass(frozen=True)
@@ -48,40 +56,70 @@ class LotQuery(Query):
 
 
 def grade(reader: Reader, query: LotQuery, progress: Progress) -> Lot:
-    limits, date = _limits(reader, query), _date(query.date)
+    framing = _framing(reader, query)
+    limits, is_named = _limits(reader, query, framing), any(_about(query).values())
     images = listed_images(query.images)
+
+    def assembled() -> tuple[LotRecord, bool]:
+        record, is_begun = _continued(snapshot, query, answers, images.sources)
+        return _amended(reader, replace(record, framing=framing), query, limits), is_begun
+
     while True:
         answers = list(answer(reader, query, progress, images))
         results = [one for one in answers if isinstance(one, Result)]
         with reader.current() as snapshot:
             # A forecast is one model's, so a publication in between means grading again.
             if all(one.origin.grader is snapshot.grader for one in results if one.origin):
-                record, is_begun = _continued(snapshot, query, answers, images.sources)
+                (record, is_begun), revision = assembled(), unlearned.revision(snapshot.db)
                 break
-    about = {"name": query.name, "supplier": query.supplier, "date": date}
-    record = replace(
-        _checked_by(record, query.checker),
-        limits=_still_valid(reader, record) if limits is None else limits,
-        **{key: as_label(value) for key, value in about.items() if value},  # type: ignore[arg-type]
-    )
-    is_lot = len(record.objects) > 1 or bool(record.objects and (limits or any(about.values())))
+    results.sort(key=lambda one: (one.verdict in ("accept", "normal"), one.confidence or 0))
+    results.sort(key=lambda one: -(one.oddity or 0))
+    is_lot = len(record.objects) > 1 or bool(record.objects and (limits or is_named))
     if is_lot and all(one.file for one in results):
         try:
             with reader.store.writing() as db:
-                record = replace(record, id=lots.save(db, record, is_begun))
+                if unlearned.revision(db) != revision:  # Someone has checked an object meanwhile.
+                    record, is_begun = assembled()
+                number = lots.save(db, record, is_begun)
+                decided = [one.key for one in record.objects if one.decision]
+                lot_answers.save(db, number, results, staying=decided)
+            record = replace(record, id=number)
         except StoreError as error:
             log.warning("The lot is not stored. %s", error)
-    results.sort(key=lambda one: (one.verdict in ("accept", "normal"), one.confidence or 0))
-    results.sort(key=lambda one: -(one.oddity or 0))
     return Lot(results, [one for one in answers if isinstance(one, Skipped)], record)
 
 
-def _limits(reader: Reader, query: LotQuery) -> list[LotLimit] | None:
-    texts = [query.limits] if isinstance(query.limits, str) else list(query.limits or ())
+def amend(reader: Reader, number: int, query: LotQuery) -> None:
+    """Give a stored lot the query's name, supplier, checker, date and limits."""
+    with reader.store.writing() as db:
+        lot = lots.load(db, number)
+        lot = replace(lot, supplier=None) if query.supplier == "" else lot
+        lots.save_about(db, _amended(reader, lot, query, _limits(reader, query, lot.framing)))
+
+
+def _about(query: LotQuery) -> dict[str, Any]:
+    about = {"name": query.name, "supplier": query.supplier, "date": _date(query.date)}
+    return {key: as_label(value) for key, value in about.items() if value}
+
+
+def _amended(
+    reader: Reader, lot: LotRecord, query: LotQuery, limits: list[LotLimit] | None
+) -> LotRecord:
+    limits = _still_valid(reader, lot) if limits is None else limits
+    return replace(_checked_by(lot, query.checker), limits=limits, **_about(query))
+
+
+def _framing(reader: Reader, query: LotQuery) -> Framing:
     with reader.current() as snapshot:
-        known = sorted(classes.spelling(snapshot.db).classes)
+        return query.framing(snapshot.state.framing)
+
+
+def _limits(reader: Reader, query: LotQuery, framing: Framing) -> list[LotLimit] | None:
+    texts = [query.limits] if isinstance(query.limits, str) else list(query.limits or ())
+    with reader.store.reading() as db:
+        known = sorted(classes.spelling(db).classes)
     limits = [LotLimit.parse(text, known) for text in texts if text]
-    if any(one.measure for one in limits) and not query.framing(snapshot.state.framing).has_scale:
+    if any(one.measure for one in limits) and not framing.has_scale:
         raise UsageError("A limit on size needs a scale. Pass --mm-per-pixel or --coin-mm.")
     return limits if texts else None
 
@@ -125,30 +163,60 @@ def _continued(
     old = next((lot for lot in earlier if _is_this_lot(lot, query, places, sources)), None)
     if not old and earlier:
         log.warning("This is a new lot, and #%d stays as it is.", earlier[0].id)
-    kept = {one[:3]: one.decision for one in old.objects} if old else {}
-    given: dict[str, list[str | None]] = {}
-    objects = []
-    for one, origin in found:
-        if one.content not in given:
-            given[one.content] = given_labels(snapshot.db, origin.photo, bool(origin.query.crop))
-        key = one.content, one.number, one.box
-        decision = given[one.content][origin.row] or kept.get(key)
-        objects.append(
-            LotObject(*key, one.file, one.flaw, one.size, one.label, one.verdict, decision)
-        )
+    kept = {one[:3]: one for one in old.objects} if old else {}
+    objects = _objects(snapshot.db, found, kept)
     is_same = old and [one[:3] for one in old.objects] == places
     if old and not is_same:
         added, gone = len({*places} - {*kept}), len({*kept} - {*places})
         log.warning("Going on with lot #%d: %d added, %d gone.", old.id, added, gone)
     is_begun = bool(old and is_same and old.id in lots.begun(snapshot.db))
     forecast = old.forecast if old and is_begun else _forecast(snapshot, objects, found)
-    not_graded = [one.path for one in answers if isinstance(one, Skipped)]
-    not_graded += [one.query for one in answers if isinstance(one, Result) and one.is_empty]
-    new = LotRecord(
-        _name(sources), None, _account(), str(datetime.date.today()), [], [], [], [], forecast
-    )
-    changes = {"sources": sources, "not_graded": not_graded}
-    return replace(old or new, **changes, objects=objects, forecast=forecast), is_begun  # type: ignore[arg-type]
+    today = str(datetime.date.today())
+    lot = old or LotRecord(_name(sources), None, _account(), today, [], [], {}, [], forecast)
+    troubles = [one for one in answers if isinstance(one, Skipped)]
+    troubles += [
+        Skipped(one.query, str(one.reason))
+        for one in answers
+        if isinstance(one, Result) and one.is_empty
+    ]
+    causes = {os.path.abspath(one.path): one.cause for one in troubles}
+    return replace(
+        lot,
+        sources=sources,
+        not_graded={path: why for path, why in causes.items() if path not in lot.left_out},
+        left_out={path: why for path, why in causes.items() if path in lot.left_out},
+        objects=objects,
+        forecast=forecast,
+        keys=lot.keys if lot.checked else _keys(snapshot.classes, objects),
+    ), is_begun
+
+
+def _objects(
+    db: Database, found: list[tuple[Result, Origin]], kept: Mapping[Any, LotObject]
+) -> list[LotObject]:
+    """One that a person has decided on keeps the guess that was made before she looked."""
+    decided: dict[str, list[str | None]] = {}
+    objects = []
+    for one, origin in found:
+        if one.content not in decided:
+            is_part = origin.query.crop and not one.number
+            labels = [] if is_part else corrections.of_photo(db, origin.photo.hash)
+            decided[one.content] = decisions(labels, [k.place for k in origin.photo.pictures])
+        old = kept.get(place := (one.content, one.number, one.box))
+        decision = decided[one.content][origin.row] or (old.decision if old else None)
+        guess = old if old and decision else one
+        objects.append(
+            LotObject(*place, one.file, one.flaw, one.size, guess.label, guess.verdict, decision)
+        )
+    return objects
+
+
+def _keys(names: Sequence[str], objects: Sequence[LotObject]) -> list[str]:
+    """Of many classes, those that the lot seems to have most of."""
+    counts = Counter(one.label for one in objects)
+    goods = [name for name in names if spelling_key(name) != NOT_GOODS]
+    common = sorted(sorted(goods, key=lambda name: -counts[name])[: DIGIT_KEYS - SPARE_KEYS])
+    return [*common, DEFECT] if len(common) == 1 and common != [DEFECT] else common
 
 
 def _is_this_lot(
@@ -176,8 +244,9 @@ def _forecast(
 ) -> Forecast:
     model, predictions = snapshot.grader.model, [origin.prediction for _, origin in found]
     names = model.classes if model else []
+    in_bulk = {one.hash.hex() for one in corrections.where(snapshot.db, "in_bulk")}
     is_new = [
-        not one.decision and r.matches[0].similarity < 1
+        not one.decision and one.content not in in_bulk and r.matches[0].similarity < 1
         for one, (r, _) in zip(objects, found, strict=True)
     ]
     return Forecast(

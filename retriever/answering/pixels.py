@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import threading
 from contextlib import suppress
 from functools import lru_cache
 
@@ -23,6 +24,8 @@ from retriever.store.identity import by_place
 
 TRAY_SIDE = 2000
 MISSING_GREY = 200
+# A browser asks for the objects of one tray at the same time.
+_decoding = [threading.Lock() for _ in range(16)]
 
 
 def of_file(path: str, box: Box | None, side: int, white: float | None) -> Array | None:
@@ -56,10 +59,20 @@ def of_lot_object(store: Store, one: LotObject, side: int, white: float | None) 
         same = [label for label in labels if bool(label.number) == bool(one.number)]
         if same and (kept := corrections.copy_of(db, same[-1])):
             return shrink(decode(kept, side).rgb, side)
-    with suppress(ImageError):
-        if hashlib.sha256(read_file(one.path)).hexdigest() == one.content:
-            return of_file(one.path, one.box, side, white)
-    return None
+    return of_file(one.path, one.box, side, white) if is_unchanged(one) else None
+
+
+def is_unchanged(one: LotObject) -> bool:
+    """Whether its file is still the photo that was graded."""
+    with suppress(ImageError, OSError):
+        status = os.stat(one.path)
+        return _content(one.path, status.st_mtime_ns, status.st_ctime_ns) == one.content
+    return False
+
+
+@lru_cache(maxsize=256)
+def _content(path: str, *times: int) -> str:
+    return hashlib.sha256(read_file(path)).hexdigest()
 
 
 def jpeg(rgb: Array | None) -> bytes:
@@ -72,7 +85,8 @@ def jpeg(rgb: Array | None) -> bytes:
 
 def tray(path: str, white: float | None) -> Photo:
     """A photo with many objects, decoded once for all of them."""
-    return _tray(path, os.stat(path).st_mtime_ns, white)
+    with _decoding[hash(path) % len(_decoding)]:
+        return _tray(path, os.stat(path).st_mtime_ns, white)
 
 
 @lru_cache(maxsize=8)

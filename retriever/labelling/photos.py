@@ -12,12 +12,16 @@ from retriever.errors import ImageError, RetrieverError, UsageError
 from retriever.imaging.cutout import Cutout
 from retriever.imaging.decode import read_file
 from retriever.imaging.framing import Framing, frame
+from retriever.results import NO_GOODS_FLAWS
 from retriever.spelling import Spelling
-from retriever.store import corrections, files
+from retriever.store import corrections, files, lots
 from retriever.store.database import Database, Store
 from retriever.store.identity import Place, by_place, find_box
 from retriever.store.records import Correction, Edit
 from retriever.text import as_label, counted
+
+# A person's word on such a thing counts for its lot, but it would be a misleading reference.
+NO_REFERENCES = ("clump", "cut", "tray", *NO_GOODS_FLAWS)
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,9 @@ class PhotoToLabel:
             if cutout.number in numbers
         ]
         is_all = all(one.number in numbers for one in self.cutouts if one.flaw in (None, "clump"))
-        return Edit(
-            removed, [self.correction(one, label, is_all and not one.flaw) for one in chosen]
-        )
+        added = [self.correction(one, label, is_all and not one.flaw) for one in chosen]
+        with store.reading() as db:
+            return Edit(removed, corrections.as_bulk(db, added) if len(added) > 1 else added)
 
     def correction(self, cutout: Cutout, label: str, of_photo: bool) -> Correction:
         index, scale = self.index_framing, cutout.mm_per_pixel
@@ -132,18 +136,29 @@ def forgotten(db: Database, path: str, number: int | None, framing: Framing) -> 
 
 def keep_copies(store: Store, framing: Framing, everything: bool) -> None:
     """Cut the copies that labels lack, or all of them anew, while their photos are still there."""
-    with store.reading() as db:
-        lacking = corrections.lacking_copies(db, bool(framing.coin_mm))
-        lacking += corrections.where(db, "kept_hash NOT NULL AND NOT own_scale") * everything
     photo = None
-    for one in sorted(lacking, key=lambda one: one.hash):
-        with store.reading() as db:
-            paths = [*files.paths_of(db, one.hash), one.path]
+    for one, path, own in _to_cut(store, framing, everything):
         with contextlib.suppress(ImageError):
-            own = replace(framing, each_object=bool(one.number))
             if not photo or (photo.hash, photo.framing) != (one.hash, own):
-                photo = PhotoToLabel(paths[0], read_file(paths[0]), own, framing)
+                photo = PhotoToLabel(path, read_file(path), own, framing)
             if photo.hash == one.hash:
                 copy = photo.correction(photo.chosen(one.number, one.box)[0], one.label, False)
                 with store.writing() as db:
                     corrections.set_copy(db, one, copy)
+
+
+def _to_cut(
+    store: Store, framing: Framing, everything: bool
+) -> list[tuple[Correction, str, Framing]]:
+    """Each label with where its photo lies and how to frame it; those of one photo together."""
+    found = []
+    with store.reading() as db:
+        lacking = corrections.lacking_copies(db, bool(framing.coin_mm))
+        lacking += corrections.where(db, "kept_hash NOT NULL AND NOT own_scale") * everything
+        for one in lacking:
+            paths = [*files.paths_of(db, one.hash), one.path]
+            found.append((one, paths[0], replace(framing, each_object=bool(one.number))))
+        for one in corrections.checks_without_copies(db):
+            if (graded := lots.graded_as(db, one)) and graded[0].flaw not in NO_REFERENCES:
+                found.append((one, graded[0].path, replace(graded[1], white=framing.white)))
+    return sorted(found, key=lambda job: job[0].hash)

@@ -1,14 +1,24 @@
 """A lot as it is stored: its objects, what was predicted of them, and what people decided."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from retriever.arrays import Array, Box
 from retriever.classify.calibration import Calibration
+from retriever.imaging.framing import Framing
 from retriever.lots.limits import NOT_GOODS, LotLimit
 from retriever.results import NO_GOODS_FLAWS, Size, Verdict
 from retriever.spelling import spelling_key
+from retriever.text import name_of
+
+DIGIT_KEYS = 9
+
+
+def object_key(content: str, number: int) -> str:
+    """Names an object of a lot, wherever its photo lies and however often the lot is graded."""
+    return f"{content[:16]}-{number}"
 
 
 class LotObject(NamedTuple):
@@ -23,6 +33,21 @@ class LotObject(NamedTuple):
     label: str | None
     verdict: Verdict
     decision: str | None
+
+    @property
+    def key(self) -> str:
+        return object_key(self.content, self.number)
+
+    @property
+    def name(self) -> str:
+        return name_of(os.path.basename(self.path), self.number)
+
+    @property
+    def proposal(self) -> str | None:
+        """The label that a person is asked to confirm. An unknown object's is a mere guess."""
+        if self.flaw in NO_GOODS_FLAWS:
+            return NOT_GOODS
+        return None if self.verdict == "unknown" else self.label
 
     @property
     def is_goods(self) -> bool:
@@ -58,7 +83,9 @@ class LotRecord:
     """`id` 0 is not stored.
 
     Attributes:
-        not_graded: files that could not be read, or showed no object.
+        not_graded: the files that could not be read or showed no object, each with the cause.
+        left_out: those of such files that a person has taken out of the lot.
+        keys: the class of each digit key on the review page. Later classes join at the end.
         checked_before: how many objects others had checked when `checker` took over.
     """
 
@@ -68,11 +95,14 @@ class LotRecord:
     date: str
     limits: list[LotLimit]
     sources: list[str]
-    not_graded: list[str]
+    not_graded: dict[str, str]
     objects: list[LotObject] = field(repr=False)
     forecast: Forecast = field(repr=False)
     id: int = 0
     checked_before: dict[str, int] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    keys: list[str] = field(default_factory=list)
+    framing: Framing = field(default_factory=Framing)
 
     @property
     def checked(self) -> int:

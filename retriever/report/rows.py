@@ -6,12 +6,14 @@ from typing import Any
 
 from retriever.answering.lot import Lot
 from retriever.labelling.lot_sheet import row_id
+from retriever.lots.record import object_key
 from retriever.lots.summary import Summary
 from retriever.results import Result
 from retriever.sheets.writing import csv_bytes
 from retriever.study.scores import Mistake, Score
 
 SHEET_MATCHES = 3
+NO_CONTENT = "0" * 64
 BOX = ("x", "y", "width", "height")
 MEASURES = ("length_mm", "width_mm", "area_mm2", "mm_per_pixel")
 
@@ -42,11 +44,24 @@ def match_rows(result: Result) -> Iterator[dict[str, Any]]:
         yield answer | dict(zip(headings, match, strict=True)) | _place(result) | _finding(result)
 
 
-def lot_rows(lot: Lot, given: Mapping[int, str | None] = {}) -> list[dict[str, Any]]:
-    """The rows to check come first. `given` has people's labels, by the `id` of their result."""
+def lot_rows(lot: Lot, given: Mapping[str, str | None] = {}) -> list[dict[str, Any]]:
+    """The rows to check come first. `given` has people's labels, by their object's key."""
     to_check = {id(one): one for one in lot.to_check}
     every = to_check | {id(one): one for one in lot.results}
-    return [lot_row(one, given.get(key), key in to_check) for key, one in every.items()]
+    return [
+        lot_row(one, given.get(object_key(one.content, one.number)), key in to_check)
+        for key, one in every.items()
+    ]
+
+
+def stored_lot_rows(lot: Lot) -> list[dict[str, Any]]:
+    """With people's decisions, and at the end a row for each file that was not graded."""
+    missing = (
+        Result(one.path, None, None, "review", one.cause, [], content=NO_CONTENT, file=one.path)
+        for one in lot.skipped
+    )
+    decisions = {one.key: one.decision for one in lot.record.objects}
+    return [*lot_rows(lot, decisions), *map(lot_row, missing)]
 
 
 def lot_row(result: Result, given: str | None = None, is_next: bool = False) -> dict[str, Any]:

@@ -24,6 +24,12 @@ def spelling(db: Database, with_former: bool = False) -> Spelling:
     return Spelling([*by_label(db, USED).values(), *given], renamed)
 
 
+def oldest_first(db: Database) -> list[str]:
+    """The files' classes by name, and then people's own by the oldest label that each has."""
+    given = db.execute("SELECT label FROM corrections GROUP BY label ORDER BY min(id)")
+    return list(dict.fromkeys([*sorted(by_label(db, USED).values()), *(k for (k,) in given)]))
+
+
 def file_labels(db: Database) -> list[str]:
     """The labels that files have, the commonest first."""
     rows = db.execute(

@@ -10,6 +10,7 @@ from sqlite_utils import Database
 
 from retriever.store.database import EACH, id_list
 from retriever.store.files import full_path
+from retriever.store.identity import BulkCorrection
 from retriever.store.records import Correction, Edit
 
 _COLUMNS = "hash, number, box, label, path, of_photo, own_scale, coin_mm, reserve, kept_hash"
@@ -22,11 +23,13 @@ _IS_SAME_PICTURE = """SELECT 1 FROM photos now
 def where(db: Database, condition: str, values: Sequence[object] = ()) -> list[Correction]:
     """The oldest first, without their copies."""
     rows = db.execute(
-        f"SELECT {_COLUMNS}, id FROM corrections WHERE {condition} ORDER BY id", values
+        f"SELECT in_bulk, {_COLUMNS}, id FROM corrections WHERE {condition} ORDER BY id", values
     )
     return [
-        Correction(content, number, box and tuple(json.loads(box)), label, os.fsdecode(path), *rest)
-        for content, number, box, label, path, *rest in rows
+        (BulkCorrection if in_bulk else Correction)(
+            content, number, box and tuple(json.loads(box)), label, os.fsdecode(path), *rest
+        )
+        for in_bulk, content, number, box, label, path, *rest in rows
     ]
 
 
@@ -47,21 +50,38 @@ def copy_of(db: Database, one: Correction) -> bytes | None:
     return row[0] if row else None
 
 
+def in_place_of(db: Database, one: Correction) -> list[Correction]:
+    """The labels that this one would replace."""
+    same = "hash = ? AND (number = 0) = ? AND box IS ? AND (box NOT NULL OR number = ?)"
+    return where(db, same, [one.hash, not one.number, _box(one), one.number])
+
+
+def as_bulk(db: Database, labels: Iterable[Correction]) -> list[Correction]:
+    """These labels, given at once. One that repeats what a person saw stays a check."""
+
+    def is_seen(one: Correction) -> bool:
+        same = [old for old in in_place_of(db, one) if old.label == one.label]
+        return any(not isinstance(old, BulkCorrection) for old in same)
+
+    return [one if is_seen(one) else BulkCorrection(**vars(one)) for one in labels]
+
+
 def apply(db: Database, edit: Edit) -> Edit:
     """Return the edit that would undo this one."""
     removed = []
     for one in (*edit.removed, *edit.added):
-        same = "hash = ? AND (number = 0) = ? AND box IS ? AND (box NOT NULL OR number = ?)"
-        for old in where(db, same, [one.hash, not one.number, _box(one), one.number]):
+        for old in in_place_of(db, one):
             removed.append(replace(old, kept=copy_of(db, old)))
             db.execute("DELETE FROM corrections WHERE id = ?", [old.id])
     for one in edit.added:
         kept_hash = one.kept and hashlib.sha256(one.kept).digest()
         number = db.execute(
-            f"INSERT INTO corrections ({_COLUMNS}, kept, saved) VALUES ({'?, ' * 11}datetime())",
+            f"INSERT INTO corrections ({_COLUMNS}, kept, in_bulk, saved) "
+            f"VALUES ({'?, ' * 12}datetime())",
             (
                 *(one.hash, one.number, _box(one), one.label, os.fsencode(one.path)),
                 *(one.of_photo, one.own_scale, one.coin_mm, one.reserve, kept_hash, one.kept),
+                isinstance(one, BulkCorrection),
             ),
         ).lastrowid
         if one.reserve is None:
@@ -79,16 +99,23 @@ def relabel(db: Database, labels: Mapping[int, str]) -> None:
 
 
 def set_copy(db: Database, old: Correction, new: Correction) -> None:
-    db.execute(
-        "UPDATE corrections SET own_scale = ?, coin_mm = ?, kept_hash = ?, kept = ? WHERE id = ?",
-        [new.own_scale, new.coin_mm, hashlib.sha256(new.kept or b"").digest(), new.kept, old.id],
-    )
+    """For the label that the picture has by now, since an id can pass to another meanwhile."""
+    change = "UPDATE corrections SET own_scale = ?, coin_mm = ?, kept_hash = ?, kept = ?"
+    copy = new.own_scale, new.coin_mm, hashlib.sha256(new.kept or b"").digest(), new.kept
+    for one in in_place_of(db, old):
+        db.execute(f"{change} WHERE id = ?", [*copy, one.id])
 
 
 def lacking_copies(db: Database, needs_coin: bool) -> list[Correction]:
     """Labels of indexed photos that have no copy, and those whose copy needs a coin's scale."""
     unscaled = "? AND kept_hash NOT NULL AND NOT own_scale AND coin_mm IS NULL"
     return where(db, f"(kept_hash IS NULL AND {_IS_INDEXED}) OR ({unscaled})", [needs_coin])
+
+
+def checks_without_copies(db: Database) -> list[Correction]:
+    """The labels that were given in a stored lot, of photos that the index does not have."""
+    in_lot = "EXISTS (SELECT 1 FROM lot_objects WHERE content = lower(hex(corrections.hash)))"
+    return where(db, f"kept_hash IS NULL AND NOT reserve AND {in_lot}")
 
 
 def overruling_new_files(db: Database) -> list[str]:

@@ -13,6 +13,17 @@ Place = tuple[int, Box | None]
 SAME_OBJECT = 0.7
 
 
+class BulkCorrection(Correction):
+    """One of many labels that were given at once, as to a whole tray or a cell of the map.
+
+    It makes a reference like any other. It is no check of a lot, since nobody need have looked.
+    """
+
+
+def seen_singly(one: Correction) -> Correction:
+    return Correction(**vars(one))
+
+
 def by_place(corrections: Iterable[Correction], places: Sequence[Place]) -> list[list[Correction]]:
     """For each picture of one photo, the labels that were given to it, the newest last."""
     found: list[list[Correction]] = [[] for _ in places]
@@ -34,6 +45,14 @@ def labels_in_force(
     """For each place and its flaw. A whole photo's label is not for the coin beside the goods."""
     found = zip(things, in_force(corrections, [place for place, _ in things]), strict=True)
     return [one.label if one and (one.number or not flaw) else None for (_, flaw), one in found]
+
+
+def decisions(corrections: Sequence[Correction], places: Sequence[Place]) -> list[str | None]:
+    """For each picture of one photo, the label that a person gave on seeing that very picture."""
+    return [
+        own[-1].label if own and not isinstance(own[-1], BulkCorrection) else None
+        for own in by_place(corrections, places)
+    ]
 
 
 def find_box(box: Box, places: Sequence[Place]) -> int | None:

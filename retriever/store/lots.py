@@ -4,65 +4,110 @@ import json
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, replace
+from typing import Any
 
 from sqlite_utils import Database
 
+from retriever.errors import RetrieverError
+from retriever.imaging.framing import Framing
 from retriever.lots.limits import LotLimit
-from retriever.lots.record import Forecast, LotObject, LotRecord
+from retriever.lots.record import DIGIT_KEYS, Forecast, LotObject, LotRecord
 from retriever.lots.summary import Summary
 from retriever.results import Size
 from retriever.spelling import is_slip
-from retriever.store import corrections, documents
+from retriever.store import corrections, documents, history
 from retriever.store.database import EACH
-from retriever.store.identity import labels_in_force
+from retriever.store.identity import by_place, decisions
+from retriever.store.records import Correction
 
 _ABOUT = (
-    "name",
-    "supplier",
-    "checker",
-    "date",
-    "limits",
-    "sources",
-    "not_graded",
-    "checked_before",
+    *("name", "supplier", "checker", "date", "sources"),
+    *("not_graded", "left_out", "checked_before", "keys"),
 )
 
 
 def load(db: Database, number: int) -> LotRecord:
-    about, classes, *stored = db.execute(
-        "SELECT about, classes, structure, arrays, checksum FROM lots WHERE id = ?", [number]
-    ).fetchone()
+    about, classes, *stored = _row(db, number, "about, classes, structure, arrays, checksum")
     fields = json.loads(about)
     fields["limits"] = [LotLimit(**limit) for limit in fields["limits"]]
+    fields["framing"] = Framing(**fields["framing"])
     forecast = replace(documents.decoded(Forecast, *stored), classes=json.loads(classes))
     objects = list(_objects(db, "lot = ?", [number]).values())
     return LotRecord(**fields, objects=objects, forecast=forecast, id=number)
+
+
+def _row(db: Database, number: int, columns: str) -> Any:
+    if not (row := db.execute(f"SELECT {columns} FROM lots WHERE id = ?", [number]).fetchone()):
+        raise RetrieverError(f"The index has no lot #{number}.")
+    return row
 
 
 def _objects(db: Database, condition: str, values: Sequence[object]) -> dict[int, LotObject]:
     query = (
         f"SELECT id, {', '.join(LotObject._fields)} FROM lot_objects WHERE {condition} ORDER BY id"
     )
-    found = {row[0]: LotObject._make(row[1:]) for row in db.execute(query, values)}
     return {
-        number: one._replace(
-            box=one.box and tuple(json.loads(str(one.box))),
-            size=one.size and Size(*json.loads(str(one.size))),
-            path=os.fsdecode(one.path),
+        row: LotObject(
+            content,
+            number,
+            box and tuple(json.loads(box)),
+            os.fsdecode(path),
+            flaw,
+            size and Size(*json.loads(size)),
+            *rest,
         )
-        for number, one in found.items()
+        for row, content, number, box, path, flaw, size, *rest in db.execute(query, values)
     }
+
+
+def on_photo(db: Database, lot: int, key: str) -> list[LotObject]:
+    """The objects of the photo that shows the one with this key, each once."""
+    start = key.partition("-")[0]
+    found = _objects(db, "content BETWEEN ? AND ? AND +lot = ?", [start, f"{start}g", lot])
+    return list({one.key: one for one in found.values()}.values())
+
+
+def graded_as(db: Database, label: Correction) -> tuple[LotObject, Framing] | None:
+    """The object that has this label, and how it was framed, in the newest lot that has it."""
+    place = [label.hash.hex(), label.number, label.box and json.dumps(label.box)]
+    found = _objects(db, "content = ? AND number = ? AND box IS ?", place)
+    if not found:
+        return None
+    (lot,) = db.execute("SELECT lot FROM lot_objects WHERE id = ?", [max(found)]).fetchone()
+    return found[max(found)], framing(db, lot)
+
+
+def framing(db: Database, number: int) -> Framing:
+    return Framing(**json.loads(*_row(db, number, "json_extract(about, '$.framing')")))
+
+
+def _about(lot: LotRecord) -> str:
+    nested = {"limits": list(map(asdict, lot.limits)), "framing": asdict(lot.framing)}
+    return json.dumps({key: getattr(lot, key) for key in _ABOUT} | nested)
+
+
+def save_about(db: Database, lot: LotRecord) -> None:
+    """All but its objects and its forecast."""
+    db.execute("UPDATE lots SET about = ?, summary = NULL WHERE id = ?", [_about(lot), lot.id])
+
+
+def add_keys(db: Database, number: int, names: Iterable[str]) -> None:
+    """Give these classes the digit keys that are still free."""
+    about = json.loads(*_row(db, number, "about"))
+    new = [name for name in dict.fromkeys(names) if name not in about["keys"]]
+    if (keys := [*about["keys"], *new][:DIGIT_KEYS]) != about["keys"]:
+        changed = json.dumps(about | {"keys": keys})
+        db.execute("UPDATE lots SET about = ? WHERE id = ?", [changed, number])
 
 
 def save(db: Database, lot: LotRecord, is_begun: bool) -> int:
     """Return its id. `is_begun` says that someone has looked since the forecast was made."""
-    delete(db, lot.id)
-    about = {key: getattr(lot, key) for key in _ABOUT} | {"limits": list(map(asdict, lot.limits))}
+    db.execute("DELETE FROM lot_objects WHERE lot = ?", [lot.id])
     number = db.execute(
-        "INSERT INTO lots VALUES (?, ?, ?, ?, NULL, ?, ?, ?)",
+        "INSERT OR REPLACE INTO lots VALUES (?, ?, ?, ?, NULL, ?, ?, ?)",
         [
             lot.id or None,
-            json.dumps(about),
+            _about(lot),
             json.dumps(lot.forecast.classes),
             is_begun,
             *documents.encoded(lot.forecast),
@@ -89,6 +134,8 @@ def save(db: Database, lot: LotRecord, is_begun: bool) -> int:
 def delete(db: Database, number: int) -> None:
     db.execute("DELETE FROM lots WHERE id = ?", [number])
     db.execute("DELETE FROM lot_objects WHERE lot = ?", [number])
+    db.execute("DELETE FROM lot_answers WHERE lot = ?", [number])
+    history.forget(db, history.lot_scope(number))
 
 
 def begun(db: Database) -> list[int]:
@@ -129,18 +176,27 @@ def note_summary(db: Database, summary: Summary) -> None:
     )
 
 
-def follow_labels(db: Database, contents: Iterable[bytes]) -> None:
-    """Bring the decisions on these photos in line with people's labels, in every lot."""
-    for content in set(contents):
+def follow_labels(db: Database, changed: Iterable[Correction]) -> None:
+    """Bring the decisions in line with these labels having come or gone, in every lot."""
+    by_photo: dict[bytes, list[Correction]] = {}
+    for one in changed:
+        by_photo.setdefault(one.hash, []).append(one)
+    for content, touched in by_photo.items():
         labels, query = corrections.of_photo(db, content), "lot_objects WHERE content = ?"
         for (lot,) in db.execute(f"SELECT DISTINCT lot FROM {query}", [content.hex()]).fetchall():
-            objects = _objects(db, "content = ? AND lot = ?", [content.hex(), lot])
+            objects = _objects(db, "content = ? AND +lot = ?", [content.hex(), lot])
             # A photo that is in the lot twice has each of its objects twice.
-            things = list({(one.number, one.box): one.flaw for one in objects.values()}.items())
-            given = dict(zip(dict(things), labels_in_force(labels, things), strict=True))
-            changes = [(given[one.number, one.box], n) for n, one in objects.items()]
-            db.conn.executemany("UPDATE lot_objects SET decision = ? WHERE id = ?", changes)
-            db.execute("UPDATE lots SET is_begun = 1, summary = NULL WHERE id = ?", [lot])
+            places = list(dict.fromkeys(one[1:3] for one in objects.values()))
+            found = zip(places, by_place(touched, places), decisions(labels, places), strict=True)
+            now = {place: decision for place, own, decision in found if own}
+            changes = [
+                (decision, row)
+                for row, one in objects.items()
+                if (decision := now.get(one[1:3], one.decision)) != one.decision
+            ]
+            if changes:
+                db.conn.executemany("UPDATE lot_objects SET decision = ? WHERE id = ?", changes)
+                db.execute("UPDATE lots SET is_begun = 1, summary = NULL WHERE id = ?", [lot])
 
 
 def rename(db: Database, names: Mapping[str, str]) -> None:
@@ -157,6 +213,7 @@ def rename(db: Database, names: Mapping[str, str]) -> None:
         if None in limits:
             continue
         fields["limits"] = [asdict(one) for one in limits if one]
+        fields["keys"] = [names.get(name, name) for name in fields["keys"]]
         classes = [names.get(name, name) for name in classes]
         change = "UPDATE lots SET about = ?, classes = ?, summary = NULL WHERE id = ?"
         db.execute(change, [json.dumps(fields), json.dumps(classes), number])

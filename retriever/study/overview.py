@@ -1,13 +1,17 @@
 """The Kohonen map as cells of images."""
 
+import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from retriever.answering.snapshot import Reader, Snapshot
 from retriever.arrays import Array, evenly
+from retriever.errors import StoreError
 from retriever.results import Match
-from retriever.store import references
+from retriever.store import browsing, references
+from retriever.store.browsing import DrawnMap
 
 # Of a large cell, this many references are looked at.
 SHOWN_A_CELL = 24
@@ -69,6 +73,29 @@ def overview(reader: Reader) -> Overview:
         return Overview(
             side, snapshot.classes, quantization, topographic, cells, ridges, generation
         )
+
+
+def steady_map(reader: Reader) -> DrawnMap:
+    """The map as it was drawn for these pictures. Each refit draws another, even for a label."""
+    with reader.current() as snapshot:
+        places = browsing.places(snapshot.db)
+        made_of = snapshot.state.model_key.encode() + places[:, 0].tobytes()
+        key = hashlib.sha256(made_of).hexdigest()[:12]
+        if (drawn := browsing.drawn_map(snapshot.db)) and drawn.made_of == key:
+            return drawn
+        now = overview(reader)
+    faces = [cell.images[0].id if cell.images else None for cell in now.cells]
+    drawn = DrawnMap(key, now.side, now.ridges.ravel().tolist(), faces, places)
+    # In a read-only index nothing changes, so its map is steady anyway.
+    with suppress(StoreError), reader.store.writing() as db:
+        browsing.save_drawn_map(db, drawn)
+    return drawn
+
+
+def last_drawn(reader: Reader) -> DrawnMap:
+    with reader.store.reading() as db:
+        drawn = browsing.drawn_map(db)
+    return drawn or steady_map(reader)
 
 
 def _images(snapshot: Snapshot, cell: int) -> list[Match]:

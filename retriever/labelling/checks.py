@@ -1,0 +1,51 @@
+"""Save what a person says of a stored lot's objects.
+
+No photo is read, so that it takes milliseconds. The next refit cuts the labels' copies.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from retriever.errors import RetrieverError
+from retriever.labelling import actions
+from retriever.labelling.actions import Answer, Done
+from retriever.labelling.photos import spelled
+from retriever.lots.limits import NOT_GOODS
+from retriever.lots.record import LotObject
+from retriever.spelling import spelling_key
+from retriever.store import classes, corrections, history, lots
+from retriever.store.database import Database
+from retriever.store.identity import by_place, seen_singly
+from retriever.store.records import Correction, Edit
+
+
+def check(db: Database, lot: int, answers: Sequence[Answer]) -> Done:
+    """An object that already has the label stays as it is, so asking twice does it once."""
+    spelling, edits, names, stale = classes.spelling(db), [], [], 0
+    for answer in {one.key: one for one in answers}.values():
+        beside = lots.on_photo(db, lot, answer.key)
+        if not (one := next((one for one in beside if one.key == answer.key), None)):
+            raise RetrieverError("The lot no longer has that object. Open the lot again.")
+        label = None if answer.label is None else spelled(answer.label, spelling)
+        if one.decision != label and one.decision != answer.was:
+            stale += 1
+        elif one.decision != label:
+            edits.append(_edit(db, one, beside, label))
+            names.append(one.name)
+    edit = Edit.joined(edits)
+    given = (one.label for one in edit.added if spelling_key(one.label) != NOT_GOODS)
+    lots.add_keys(db, lot, given)
+    return actions.do(db, history.lot_scope(lot), edit, names, stale)
+
+
+def _edit(db: Database, one: LotObject, beside: list[LotObject], label: str | None) -> Edit:
+    content, places = bytes.fromhex(one.content), [other[1:3] for other in beside]
+    earlier = by_place(corrections.of_photo(db, content), places)[beside.index(one)]
+    is_alone = not one.number or [k for k in beside if k.flaw in (None, "clump")] == [one]
+    new = Correction(content, one.number, one.box, one.decision or "", one.path, is_alone)
+    if one.decision and not earlier:  # It has outlived its label, and an undo must bring it back.
+        corrections.apply(db, Edit(added=(earlier := [new])))
+    elif earlier and (earlier[-1].number, earlier[-1].box) == (one.number, one.box):
+        kept = corrections.copy_of(db, earlier[-1])
+        new = replace(seen_singly(earlier[-1]), of_photo=is_alone, kept=kept)
+    return Edit(earlier, [replace(new, label=label)] if label else [])
