@@ -1,67 +1,28 @@
-"""The served API, and the pages in a real browser."""
+"""The served API, the guard, the Find tab, and the written pages in a real browser."""
 
 import http.client
-import os
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from retriever import Index
-from retriever.sheets.reading import read_sheet
+from retriever.answering.pixels import jpeg
+from serving import MARKUP, client_of, serving
 from support import FOREIGN, QUERY, SAMPLES, TRAY
 
-MARKUP = "<img src=x onerror=\"document.title='ran'\">"
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-expect.set_options(timeout=30_000)
+pytest_plugins = ["web_fixtures"]
 
 
 @pytest.fixture
-def address(cli, samples):
-    with cli.start("serve", "--port", 0) as server:
-        try:
-            yield re.search(r"http://\S+", server.stderr.readline())[0]
-        finally:
-            server.terminate()
-        assert "Traceback" not in server.communicate()[1]
+def page(tab):
+    return tab("data:,")
 
 
-@pytest.fixture
-def http_client(address):
-    base, token = address.split("?token=")
-    headers = {"Authorization": f"Bearer {token}"}
-    with httpx.Client(base_url=base, headers=headers, trust_env=False, timeout=60) as client:
-        yield client
-
-
-@pytest.fixture
-def page(needs):
-    browser = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
-    if not browser:
-        needs("no Chromium on PATH; install it, or set CHROMIUM to its path")
-    with sync_playwright() as playwright:
-        opened = playwright.chromium.launch(executable_path=browser, args=QUIET).new_page()
-        errors, requests = [], []
-        opened.on("pageerror", lambda error: errors.append(error))
-        opened.on("request", lambda request: requests.append(request.url))
-        yield opened
-        assert not errors and opened.title() != "ran"
-        assert all(
-            url.startswith(("http://127.0.0.1", "data:", "file:", "blob:")) for url in requests
-        )
-
-
-def test_the_api_gives_the_record_of_query(cli, http_client):
+def test_the_api_gives_the_record_of_query(cli, samples, http_client):
     (expected,) = cli.records("query", QUERY, "--top", 3)
 
     def ask(_):
@@ -81,7 +42,7 @@ def test_the_api_gives_the_record_of_query(cli, http_client):
     )
 
 
-def test_other_sites_large_uploads_and_paths_are_refused(http_client):
+def test_other_sites_large_uploads_and_paths_are_refused(samples, http_client):
     port = http_client.base_url.port
     for headers in (
         {"Host": f"other.example:{port}"},
@@ -105,12 +66,13 @@ def test_other_sites_large_uploads_and_paths_are_refused(http_client):
     ]
     assert [
         http_client.get(url).status_code
-        for url in ("/references/999", "/references/a.jpg", "/lot/0")
+        for url in ("/references/999", "/references/a.jpg", "/static/%2e%2e/app.py")
     ] == [404, 422, 404]
 
 
-def test_nothing_is_served_without_the_token(http_client):
-    routes = [("GET", "/"), ("GET", "/references/1"), ("POST", "/lot"), ("POST", "/api/query")]
+def test_nothing_is_served_without_the_token(samples, http_client):
+    routes = [("GET", "/"), ("GET", "/references/1"), ("POST", "/lots"), ("POST", "/api/query")]
+    routes += [("GET", "/static/main.js"), ("POST", "/uploads/2027-01-01-00000000")]
     for wrong in ("", "Bearer ", "Bearer guess"):
         for method, url in routes:
             headers = {"Authorization": wrong.strip(), "Cookie": "retriever=x"}
@@ -119,13 +81,11 @@ def test_nothing_is_served_without_the_token(http_client):
 
 
 def test_the_token_can_be_fixed(cli, samples):
-    with cli.start("serve", "--port", 0, env=os.environ | {"RETRIEVER_TOKEN": "mine"}) as server:
-        said = server.stderr.readline()
-        server.terminate()
-    assert "/?token=mine " in said
+    with serving(cli) as (address, _), client_of(address) as client:
+        assert address.endswith("/?token=mine") and client.get("/api/info").status_code == 200
 
 
-def test_a_rebuilt_index_is_the_one_that_answers(http_client, samples, photos):
+def test_a_rebuilt_index_is_the_one_that_answers(samples, http_client, photos):
     def ask():
         return http_client.post("/api/query", content=QUERY.read_bytes())
 
@@ -137,12 +97,21 @@ def test_a_rebuilt_index_is_the_one_that_answers(http_client, samples, photos):
     assert ask().json()["label"] == "raw" and http_client.get("/api/info").json()["images"] == 6
 
 
-def test_upload_and_drag_a_box(page, address, samples):
+def test_upload_and_drag_a_box(samples, address, tab):
     x, y, width, height = samples.query(TRAY, each_object=True)[1].object.box
-    page.goto(address)
+    page, held = tab(address), []
+    page.route("**/find?*", lambda route: held.append(route), times=1)
     page.set_input_files("#file", QUERY)
+    expect(page.locator("#busy")).to_contain_text("Looking")
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
     expect(page.locator("#answers h3")).to_have_text("raw/whole")
-    page.wait_for_function("() => document.querySelector('#answers img').naturalWidth > 0")
+    expect(page.locator("#busy")).to_be_hidden()
+    page.locator("#answers [data-large]").first.click()
+    expect(page.locator("#large p")).to_contain_text(str(SAMPLES / "reference/raw/whole"))
+    page.keyboard.press("Escape")
+
     page.set_input_files("#file", TRAY)
     expect(page.locator("#answers .note")).to_contain_text("looks like a tray")
     frame = page.locator("#stage").bounding_box()
@@ -151,55 +120,38 @@ def test_upload_and_drag_a_box(page, address, samples):
     page.mouse.down()
     page.mouse.move(frame["x"] + zoom * (x + width + 45), frame["y"] + zoom * (y + height + 45))
     page.mouse.up()
-    expect(page.locator("#answers .note")).to_have_count(0)
     expect(page.locator("#answers h3")).to_have_text("roasted/whole")
+    expect(page.locator("#answers .note")).to_have_count(0)
+    page.click("#clear-box")
     page.check("#find-each")
-    expect(page.locator("#marks polygon")).to_have_count(14)
+    expect(page.locator("#stage polygon")).to_have_count(14)
+    expect(page.locator("#box")).to_be_hidden()
 
 
-def test_review_correct_undo_reload_and_download(page, address, samples):
-    shutil.copytree(SAMPLES / "queries", "lot")
-    page.goto(f"{address}#lot")
-    page.fill("#folder", "lot")
-    page.keyboard.press("Enter")
-    expect(page.locator("#item .badge")).to_have_text("unknown")
-    page.keyboard.press("l")
-    page.keyboard.type(MARKUP)
-    page.keyboard.press("Enter")
-    expect(page.locator("#progress")).to_contain_text("2 of 7")
-    for key in ("Enter", "2", "u"):
-        page.keyboard.press(key)
-    expect(page.locator("#progress")).to_contain_text("3 of 7")
-    expect(page.locator("#status")).to_have_text("Saved and learned.")
-    expect(page.locator("#item .done")).to_have_count(2)
-
-    page.reload()
-    expect(page.locator("#given b")).to_have_text(MARKUP)
-    with page.expect_download() as download:
-        page.click("#download")
-    rows = read_sheet(Path(download.value.path())).rows
-    assert [row["confirmed"] for row in rows[:3]] == ["yes", "yes", ""] and rows[0][
-        "label"
-    ] == MARKUP
-    samples.refit()
-    assert samples.info().images == 182 and samples.query(FOREIGN)[0].label == MARKUP
+def test_an_unknown_has_no_heading_and_moved_references_are_explained(index, photos, address, tab):
+    shutil.move(photos, "elsewhere")
+    page = tab(address)
+    page.set_input_files("#file", FOREIGN)
+    expect(page.locator("#answers .badge")).to_have_text("unknown")
+    expect(page.locator("#answers h3")).to_have_count(0)
+    expect(page.locator("#answers .note")).to_contain_text(f"{photos} is missing")
+    expect(page.locator("#answers .gone")).to_have_count(6)
 
 
-def test_a_limit_is_settled_on_the_page(page, address, samples):
-    shutil.copytree(SAMPLES / "reference/raw/whole", "lot")
-    for number in (1, 2):
-        shutil.copy(SAMPLES / f"reference/raw/broken/0{number}.jpg", f"lot/bad-{number}.jpg")
-    samples.grade("lot", limits="broken=5%")
-    page.goto(f"{address}#lot")
-    page.fill("#folder", "lot")
-    page.keyboard.press("Enter")
-    expect(page.locator("#result b")).to_have_text("undecided")
-    for number in (1, 2):
-        expect(page.locator("#progress")).to_contain_text(f"{number} of 32")
-        expect(page.locator("#item h3")).to_have_text("raw/broken")
-        page.keyboard.press("Enter")
-    expect(page.locator("#result b")).to_have_text("fail")
-    assert samples.lot("lot").summary.checked == 2
+def test_a_defect_has_its_heat_map_in_find_and_in_a_stored_lot(network, tab, request):
+    network("dinov2")
+    good, holed = Path("good"), SAMPLES / "lot/holed.jpg"
+    shutil.copytree(SAMPLES / "reference/raw/whole", good, ignore=shutil.ignore_patterns("[123]*"))
+    shutil.copy(QUERY, good)
+    with Index() as index:
+        index.add(good, preset="classic", label="good", good="good")
+        (result,) = index.grade(holed, name="one").results
+        expected = index.heat_map(result, 200)
+    page = tab(request.getfixturevalue("address"))
+    page.set_input_files("#file", holed)
+    expect(page.locator("#answers .heat")).to_contain_text(f"Oddity {result.oddity:.2f}")
+    stored = f"/lots/1/objects/{result.content[:16]}-0?side=200&heat=1"
+    assert request.getfixturevalue("http_client").get(stored).content == jpeg(expected)
 
 
 def test_a_full_certificate_is_one_a4_page(page, cli, samples):
@@ -214,16 +166,6 @@ def test_a_full_certificate_is_one_a4_page(page, cli, samples):
     bars, sheet = (page.locator(part).bounding_box() for part in (".bars", "article"))
     assert bars["x"] + bars["width"] <= sheet["x"] + sheet["width"]
     assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(prefer_css_page_size=True))) == 1
-
-
-def test_a_whole_cell_is_labelled_from_the_map(page, address, samples):
-    count = next(cell.count for cell in samples.map().cells if cell.count)
-    page.goto(f"{address}#map")
-    page.locator("[data-cell]").first.click()
-    page.fill("#whole-cell input", MARKUP)
-    page.keyboard.press("Enter")
-    expect(page.locator(".legend")).to_contain_text(MARKUP)
-    assert samples.info().labels[MARKUP] == count
 
 
 def test_written_pages_stand_alone_and_fit_a_phone(page, cli, samples):

@@ -25,21 +25,22 @@ def run(
     db: options.Db = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Open a local page to query, review a lot and browse the map."""
+    """Open a local page to query, check lots and look after the reference."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise RetrieverError(
             "'serve' needs the extra 'web'. In retriever's folder: pip install '.[web]'"
         )
     import webbrowser
+    from dataclasses import replace
     from tempfile import TemporaryDirectory
 
     from retriever.answering.keeping import LotQuery
     from retriever.progress import quietly
-    from retriever.web.desk import Desk
+    from retriever.web.desk import Desk, pasted_path
     from retriever.web.server import serve
 
     def on_ready(address: str) -> None:
-        address += "#lot" if lot else ""
+        address += f"#lots/{number}" if number else ""
         terminal.say(f"Serving on {address} until Ctrl-C.")
         if browser and sys.stderr.isatty():
             # Through a private file, since every account can read a browser's command line.
@@ -59,7 +60,6 @@ def run(
             coin_mm=coin_mm,
         )
         desk = Desk(index, query)
-        if lot:
-            desk.open(lot)
+        number = desk.grade(replace(query, images=pasted_path(lot)), index.progress) if lot else 0
         index.progress = quietly
         serve(desk, port, on_ready)

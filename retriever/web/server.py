@@ -33,6 +33,6 @@ def serve(desk: Desk, port: int, on_ready: Callable[[str], None]) -> None:
     config = uvicorn.Config(
         create_app(desk, port, token), log_level="error", lifespan="off", ws="none"
     )
-    with listener, closing(desk.refitter):
+    with listener, closing(desk):
         on_ready(f"http://127.0.0.1:{port}/?token={quote(token)}")
         uvicorn.Server(config).run([listener])
