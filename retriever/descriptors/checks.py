@@ -16,7 +16,9 @@ from retriever.arrays import Array
 from retriever.descriptors.contract import (
     Descriptor,
     checked_vector,
+    checked_vectors,
     checked_word_vector,
+    describes_many,
     reads_words,
 )
 from retriever.descriptors.registry import load
@@ -30,6 +32,8 @@ WORDS = ("a dog on a beach", "Two RED cafés, side-by-side!")
 ODD_WORDS = ("", "海边的狗", "long " * 40)
 # Wide enough for 16-bit numbers.
 UNIT_TOLERANCE = 0.01
+# A share of the vector's norm. Sums in another order round otherwise.
+BATCH_TOLERANCE = 0.002
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ def check_descriptor(descriptor: Descriptor | str) -> CheckReport:
         descriptor.prepare()
     faults: dict[str, str | None] = {}
     checks = CHECKS | ({"words": _words} if reads_words(type(descriptor)) else {})
+    checks |= {"many at once": _many_at_once} if describes_many(descriptor) else {}
     for name, check in checks.items():
         try:
             check(descriptor)
@@ -137,6 +142,20 @@ def _input_unchanged(descriptor: Descriptor) -> None:
     checked_vector(descriptor, used)
     if changed := [v for v in VIEWS if not _same(getattr(used, v), getattr(fresh, v))]:
         raise PluginError(f"changed picture.{changed[0]}")
+
+
+def _many_at_once(descriptor: Descriptor) -> None:
+    pictures = [Picture(rgb) for make in PICTURES.values() for rgb in make()]
+    for picture, together in zip(pictures, checked_vectors(descriptor, pictures), strict=True):
+        if not _close(checked_vector(descriptor, picture), together):
+            raise PluginError("gave other numbers from describe_many than from describe")
+
+
+def _close(one: Array | None, other: Array | None) -> bool:
+    if one is None or other is None or one.shape != other.shape:
+        return one is other
+    exact = one.astype(float)
+    return bool(np.linalg.norm(exact - other) <= BATCH_TOLERANCE * np.linalg.norm(exact))
 
 
 def _words(descriptor: Descriptor) -> None:

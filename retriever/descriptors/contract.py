@@ -72,6 +72,13 @@ class Descriptor(ABC):
     def describe(self, picture: Picture) -> Array | None:
         """A vector of fixed length, or None if there is nothing to measure in this picture."""
 
+    def describe_many(self, pictures: Sequence[Picture]) -> Iterable[Array | None]:
+        """What `describe` gives for each picture, in order. Override it if that is quicker.
+
+        No vector may depend on the other pictures. If it fails, each is given to `describe`.
+        """
+        return [self.describe(picture) for picture in pictures]
+
     def prepare(self) -> str:
         """Get any files ready, and return their hash, which becomes part of the definition."""
         return ""
@@ -117,10 +124,23 @@ def checked_vector(descriptor: Descriptor, picture: Picture) -> Array | None:
     """The descriptor's vector as it is stored. A `PluginError` gives the cause alone."""
     with _as_plugin_error():
         result = descriptor.describe(picture)
-        if result is None:
-            return None
-        with np.errstate(over="ignore"):
-            vector = np.array(result, "<f2" if descriptor.half_precision else "<f4")
+    return _as_stored(descriptor, result)
+
+
+def checked_vectors(descriptor: Descriptor, pictures: Sequence[Picture]) -> list[Array | None]:
+    """As `checked_vector`, by `describe_many`."""
+    with _as_plugin_error():
+        results = list(descriptor.describe_many(pictures))
+    if len(results) != len(pictures):
+        raise PluginError(f"returned {len(results)} vectors for {len(pictures)} pictures")
+    return [_as_stored(descriptor, result) for result in results]
+
+
+def _as_stored(descriptor: Descriptor, result: object) -> Array | None:
+    if result is None:
+        return None
+    with _as_plugin_error(), np.errstate(over="ignore"):
+        vector = np.array(result, "<f2" if descriptor.half_precision else "<f4")
     if vector.ndim != 1 or not 0 < vector.size <= MAX_LENGTH:
         raise PluginError(f"returned shape {vector.shape}, not a row of 1 to {MAX_LENGTH} numbers")
     if not np.isfinite(vector).all():
@@ -168,6 +188,13 @@ def _as_plugin_error() -> Iterator[None]:
         own = traceback.extract_tb(error.__traceback__)[2:3]
         where = "".join(f" ({os.path.basename(f.filename)}, line {f.lineno})" for f in own)
         raise PluginError(f"raised {type(error).__name__}: {error}{where}") from error
+
+
+def describes_many(descriptor: Descriptor) -> bool:
+    """Whether it has a `describe_many` that no subclass has outdated with a new `describe`."""
+    methods = {"describe", "describe_many"}
+    latest = next(kind for kind in type(descriptor).__mro__ if methods & vars(kind).keys())
+    return "describe_many" in vars(latest)
 
 
 def has_local_features(descriptor: Descriptor) -> bool:

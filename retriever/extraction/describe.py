@@ -1,11 +1,18 @@
 """Describe a batch of images. The same code runs in process, on the pool and on Dask."""
 
+import contextlib
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from retriever.arrays import Box
-from retriever.descriptors.contract import checked_local_features, checked_vector
+from retriever.arrays import Array, Box
+from retriever.descriptors.contract import (
+    Descriptor,
+    checked_local_features,
+    checked_vector,
+    checked_vectors,
+    describes_many,
+)
 from retriever.errors import ImageError, PluginError
 from retriever.extraction.features import Failure, Outcome, PhotoFeatures, PictureFeatures
 from retriever.extraction.recipe import LocalStep, Recipe
@@ -20,6 +27,9 @@ from retriever.imaging.preview import preview
 from retriever.imaging.resolution import OneResolution
 from retriever.imaging.scan import is_own_picture
 from retriever.results import NO_GOODS_FLAWS, Region
+
+# A tray may hold thousands, and a network needs memory for each.
+PICTURES_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -51,21 +61,41 @@ def describe_batch(recipe: Recipe, tasks: Sequence[Task]) -> list[Outcome]:
         except (ImageError, MemoryError) as error:
             outcomes[number] = Failure(str(error) or "too large for the free memory")
     for definition, spec in recipe.specs.items():
-        for number, photo in outcomes.items():
-            if isinstance(photo, Failure) or definition not in (
-                tasks[number].lacking or recipe.specs
-            ):
-                continue
-            descriptor = recipe.descriptor(definition)
-            try:
-                for features, picture in zip(photo.pictures, pictures[number], strict=True):
-                    features.vectors[definition] = checked_vector(descriptor, picture)
-            except PluginError as error:
-                outcomes[number] = Failure(f"descriptor '{spec.name}' {error}", by_descriptor=True)
+        wanted = [
+            (number, features, picture)
+            for number, photo in outcomes.items()
+            if isinstance(photo, PhotoFeatures)
+            and definition in (tasks[number].lacking or recipe.specs)
+            for features, picture in zip(photo.pictures, pictures[number], strict=True)
+        ]
+        for start in range(0, len(wanted), PICTURES_AT_ONCE):
+            part, descriptor = (
+                wanted[start : start + PICTURES_AT_ONCE],
+                recipe.descriptor(definition),
+            )
+            together = _all_at_once(descriptor, [picture for *_, picture in part])
+            for place, (number, features, picture) in enumerate(part):
+                if isinstance(outcomes[number], Failure):
+                    continue
+                try:
+                    features.vectors[definition] = (
+                        together[place] if together else checked_vector(descriptor, picture)
+                    )
+                except PluginError as error:
+                    cause = f"descriptor '{spec.name}' {error}"
+                    outcomes[number] = Failure(cause, by_descriptor=True)
     for number, photo in outcomes.items():
         if (step := recipe.local) and isinstance(photo, PhotoFeatures):
             outcomes[number] = _with_local(step, tasks[number], photo, pictures[number])
     return list(outcomes.values())
+
+
+def _all_at_once(descriptor: Descriptor, pictures: list[Picture]) -> list[Array | None] | None:
+    """None if they must be described one by one, which also finds the picture that is to blame."""
+    if describes_many(descriptor):
+        with contextlib.suppress(PluginError):
+            return checked_vectors(descriptor, pictures)
+    return None
 
 
 def _with_local(
