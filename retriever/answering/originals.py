@@ -23,7 +23,7 @@ from retriever.errors import ImageError
 from retriever.extraction.describe import Task
 from retriever.extraction.features import Vectors
 from retriever.imaging.decode import decode, read_file
-from retriever.imaging.picture import Picture
+from retriever.imaging.framing import Framing, frame
 from retriever.imaging.resize import shrink
 from retriever.imaging.scan import stamp
 from retriever.imaging.windows import inside, slices
@@ -104,7 +104,12 @@ class _Library:
         return [key for key, spec in specs.items() if spec.name in QUICK_DESCRIPTORS]
 
     def described(self, view: View) -> Vectors:
-        recipe, picture = self.snapshot.recipe, Picture(np.ascontiguousarray(view.rgb))
+        recipe = self.snapshot.recipe
+        picture = (
+            frame(np.ascontiguousarray(view.rgb), Framing(is_scene=recipe.framing.is_scene))
+            .cutouts[0]
+            .picture
+        )
         return dict.fromkeys(recipe.specs) | {
             key: checked_vector(recipe.descriptor(key), picture)
             for key in self.quick or recipe.specs

@@ -8,10 +8,19 @@ import numpy as np
 
 from retriever.arrays import Array
 from retriever.imaging.fingerprint import SIDE as PRINT_SIDE
-from retriever.imaging.fingerprint import fingerprint
-from retriever.imaging.picture import VIEW_SIDE
-from retriever.imaging.resize import shrink
-from retriever.originals.geometry import corners, likeness, outline_of, size_of, straightened
+from retriever.imaging.picture import SCENE_SIDE
+from retriever.imaging.resize import resize, shrink
+from retriever.originals.geometry import (
+    between,
+    corners,
+    likeness,
+    mapped,
+    outline_of,
+    reduced,
+    size_of,
+    straightened,
+    warped,
+)
 from retriever.originals.insets import Edges, on_plain_ground
 from retriever.originals.keypoints import Keypoints
 
@@ -56,7 +65,7 @@ class Copy:
         return found
 
     def _within(self, quad: Array) -> Array:
-        return straightened(self._small, quad * len(self._small) / len(self.rgb), VIEW_SIDE)[0]
+        return straightened(self._small, quad * len(self._small) / len(self.rgb), SCENE_SIDE)[0]
 
     def _window(self, x: float, y: float, width: float, height: float) -> Array:
         """In shares of the sides."""
@@ -64,7 +73,7 @@ class Copy:
 
     def views(self) -> list[View]:
         """The likeliest first."""
-        whole = shrink(self._small, VIEW_SIDE)
+        whole = shrink(self._small, SCENE_SIDE)
         views = [View("whole", whole, 4), View("mirrored", whole[:, ::-1], 1)]
         views += [View("turned", np.rot90(whole, turns), 1) for turns in (1, 2, 3)]
         for number, quad in enumerate(self.quads[:DESCRIBED_QUADS]):
@@ -104,29 +113,28 @@ class Copy:
         corners in the copy that its own corners stand for.
         """
         prints, places = [], []
+        small, to_small = reduced(self.grey, 2 * PRINT_SIDE * 8 / max(self.grey.shape))
+        square = corners(8 * PRINT_SIDE, 8 * PRINT_SIDE)
         for quad in [self.outline, *self.quads]:
-            grey = np.frombuffer(fingerprint(self._within(quad)), np.uint8).reshape(PRINT_SIDE, -1)
+            to_square = between(mapped(to_small, quad), square)
+            grey = warped(small, to_square, (8 * PRINT_SIDE,) * 2, cv2.INTER_LINEAR)
+            grey = resize(grey, PRINT_SIDE, PRINT_SIDE)
             for turns in range(4):
                 turned, around = np.rot90(grey, turns), np.roll(quad, -turns, axis=0)
                 prints += [turned, turned[:, ::-1]]
                 places += [around, around[[1, 0, 3, 2]]]
         return np.array(prints), np.array(places)
 
-    def keypoint_views(self) -> list[tuple[Array, int, int, Array | None]]:
-        """The arguments of `Keypoints.of` for the whole, for its finer detail and for insets."""
-        views: list[tuple[Array, int, int, Array | None]] = [(self.grey, KEYPOINT_SIDE, 500, None)]
-        if max(self.grey.shape) > 1.5 * KEYPOINT_SIDE:
-            views.append((self.grey, CLOSE_SIDE, 1500, None))
-        for quad in self.quads[:2]:
-            grey, back = straightened(self.grey, quad, KEYPOINT_SIDE)
-            views.append((grey, KEYPOINT_SIDE, 400, back))
-        return views
-
     @cached_property
     def keypoints(self) -> list[Keypoints]:
-        found = [Keypoints.of(*view) for view in self.keypoint_views()]
-        return [
-            *found,
-            found[0].mirrored(),
-            *([found[-2].mirrored()] if len(self.quads) > 1 and self.insets else []),
-        ]
+        """Of the whole as a crop's and as a scene's, and of the likeliest insets."""
+        found = [Keypoints.of(self.grey, KEYPOINT_SIDE, 500)]
+        if max(self.grey.shape) > KEYPOINT_SIDE / 2:
+            found.append(Keypoints.of(self.grey, KEYPOINT_SIDE // 2, 300))
+        for quad in self.quads[:2]:
+            grey, back = straightened(self.grey, quad, 3 * KEYPOINT_SIDE // 4)
+            found.append(Keypoints.of(grey, KEYPOINT_SIDE, 350, back))
+        found += [one.mirrored() for one in found[: 3 if self.insets else 2]]
+        if max(self.grey.shape) > 1.5 * KEYPOINT_SIDE:
+            found.append(Keypoints.of(self.grey, CLOSE_SIDE, 1500))
+        return found

@@ -10,7 +10,6 @@ from retriever.originals.geometry import (
     area,
     blurred,
     filled,
-    likeness,
     mapped,
     outline_of,
     reduced,
@@ -165,13 +164,13 @@ class Edges:
         support = self._support(starts, ends)[back].reshape(-1, 4)
         support[following < 4] = 0.45  # The frame may cut a picture off.
         scores = (support.mean(axis=1) + support.min(axis=1)) / 2 * shares**0.1
+        scores[support.mean(axis=1) < MIN_BORDER] = 0
         chosen: list[Array] = []
-        for row in np.argsort(-scores, kind="stable")[: 20 * count]:
-            quad = _in_order(quads[row])
-            is_wanted = len(chosen) < count and support[row].mean() > 0.55
-            if is_wanted and all(likeness(quad, known) < 0.93 for known in chosen):
-                chosen.append(quad)
-        return [mapped(np.linalg.inv(self._to_small), quad) for quad in chosen]
+        while len(chosen) < count and scores.max() > 0:
+            chosen.append(best := quads[scores.argmax()])
+            apart = np.linalg.norm(quads[:, :, None] - best, axis=3).min(axis=2).max(axis=1)
+            scores[apart < 0.04 * sides(best).mean()] = 0
+        return [mapped(np.linalg.inv(self._to_small), _in_order(quad)) for quad in chosen]
 
     def _lines(self) -> Array:
         """a, b and c of ax + by + c = 0, for the frame's four sides and then the longest lines."""

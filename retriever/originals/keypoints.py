@@ -1,6 +1,7 @@
-"""Propose where one picture lies in another, from RootSIFT keypoints that agree.
+"""Propose where one picture lies in another, from keypoints that agree.
 
-Lowe 2004; Arandjelovic and Zisserman 2012.
+A keypoint is one of ORB's corners, described by 8 x 8 samples of the picture around it (Brown,
+Szeliski and Winder 2005). That found as many copies as SIFT in a fifth of the time.
 """
 
 from dataclasses import dataclass
@@ -9,15 +10,20 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.originals.geometry import evened, mapped, reduced, scaling
+from retriever.imaging.resize import fit, shrink
+from retriever.originals.geometry import blurred, evened, mapped, scaling, size_of
 
 # A match counts if its distance is under this share of the next best's.
 MAX_RATIO = 0.87
 MOST_MATCHES, FEWEST_VOTES, VOTES_FOR_PERSPECTIVE = 160, 4, 10
 # Matches agree if their turn and zoom differ by less than this; perspective needs that much.
 SLACK = 0.3
-# A mirror reverses the rows of a descriptor's 4 x 4 cells, and the order of its 8 directions.
-MIRRORED_ORDER = np.arange(128).reshape(4, 4, 8)[::-1][:, :, -np.arange(8)].ravel()
+LEVELS, LEVEL_STEP, SAMPLE_GAP = 7, 1.26, 3
+# A thumbnail is enlarged, or a keypoint's samples would span most of it.
+SMALLEST_SIDE = 160
+SAMPLES = (np.arange(8) - 3.5 + 1j * (np.arange(8)[:, None] - 3.5)).astype(np.complex64).ravel()
+TAPER = np.exp(-(np.abs(SAMPLES) ** 2) / 32)
+MIRRORED_ORDER = np.arange(64).reshape(8, 8)[::-1].ravel()
 
 
 @dataclass(frozen=True)
@@ -35,18 +41,31 @@ class Keypoints:
     @staticmethod
     def of(grey: Array, side: int, count: int, back: Array | None = None) -> "Keypoints":
         """The strongest `count`, at no more than `side` pixels across."""
-        small, to_small = reduced(grey, side / max(grey.shape))
-        sift = cv2.SIFT.create(count, contrastThreshold=0.03, enable_precise_upscale=True)
-        points, codes = sift.detectAndCompute(evened(small, 8, 6), None)
-        codes = np.zeros((0, 128), np.float32) if codes is None else codes
-        x, y, size, angle = np.reshape([(*p.pt, p.size, p.angle) for p in points], (-1, 4)).T
-        order = np.lexsort((angle, size, x, y))  # OpenCV's depends on its threads.
-        return Keypoints(
-            (x + 0.5 + 1j * (y + 0.5))[order],
-            (size * np.exp(1j * np.radians(angle)))[order],
-            np.sqrt(codes / (codes.sum(axis=1, keepdims=True) + 1e-6))[order],
-            (np.eye(3) if back is None else back) @ np.linalg.inv(to_small),
+        small = shrink(grey, side)
+        even = evened(
+            small if max(small.shape) > SMALLEST_SIDE else fit(small, SMALLEST_SIDE), 8, 6
         )
+        orb = cv2.ORB.create(count, LEVEL_STEP, LEVELS, edgeThreshold=6, patchSize=21)
+        points = orb.detect(even) if min(even.shape) > 16 else ()
+        x, y, angle, levels = np.reshape([(*p.pt, p.angle, p.octave) for p in points], (-1, 4)).T
+        sizes = LEVEL_STEP**levels
+        places = (x + sizes / 2 + 1j * (y + sizes / 2)).astype(np.complex64)
+        poses = (sizes * np.exp(1j * np.radians(angle))).astype(np.complex64)
+        codes, level = np.zeros((len(places), len(SAMPLES)), np.float32), even
+        for number in range(int(levels.max(initial=-1)) + 1):
+            if (rows := levels == number).any():
+                where = places[rows, None] + SAMPLE_GAP * poses[rows, None] * SAMPLES
+                across = where.real * (level.shape[1] / even.shape[1]) - 0.5
+                down = where.imag * (len(level) / len(even)) - 0.5
+                smooth = blurred(level.astype(np.float32), 0.55 * SAMPLE_GAP)
+                codes[rows] = cv2.remap(
+                    smooth, across, down, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
+                )
+            level = fit(level, round(max(level.shape) / LEVEL_STEP))
+        codes = (codes - codes.mean(axis=1, keepdims=True)) * TAPER
+        codes /= np.linalg.norm(codes, axis=1, keepdims=True) + 1e-6
+        to_grey = scaling(*np.divide(size_of(grey), size_of(even)))
+        return Keypoints(places, poses, codes, to_grey if back is None else back @ to_grey)
 
     def mirrored(self) -> "Keypoints":
         codes = np.ascontiguousarray(self.codes[:, MIRRORED_ORDER])
@@ -68,8 +87,8 @@ def proposal(original: Keypoints, copy: Keypoints) -> Proposal | None:
     if len(here) < FEWEST_VOTES:
         return None
     start, end = original.places[here], copy.places[there]
-    moves = (copy.poses[there] / original.poses[here]).astype(np.complex64)[:, None]
-    apart, after = ((one - one[:, None]).astype(np.complex64) for one in (start, end))
+    moves = (copy.poses[there] / original.poses[here])[:, None]
+    apart, after = start - start[:, None], end - end[:, None]
     agree = np.abs(moves.T - moves) < SLACK * np.abs(moves)
     agree &= np.abs(after - moves * apart) <= SLACK * np.abs(after)
     agree &= agree.T
@@ -94,13 +113,12 @@ def proposal(original: Keypoints, copy: Keypoints) -> Proposal | None:
 
 
 def _matches(original: Keypoints, copy: Keypoints) -> tuple[Array, Array]:
-    """The rows of the clearest matches, each place used once."""
+    """The rows of the clearest matches, each keypoint used once."""
     alike, rows = original.codes @ copy.codes.T, np.arange(len(original.codes))
     nearest = alike.argmax(axis=1)
     best = alike[rows, nearest]
     alike[rows, nearest] = 0
     ratios = (1.001 - best) / (1.001 - alike.max(axis=1))
     rows = np.argsort(ratios, kind="stable")[: int((ratios < MAX_RATIO**2).sum())]
-    for places in (original.places, copy.places[nearest]):
-        rows = rows[np.sort(np.unique(places[rows], return_index=True)[1])]
+    rows = rows[np.sort(np.unique(nearest[rows], return_index=True)[1])]
     return rows[:MOST_MATCHES], nearest[rows[:MOST_MATCHES]]
