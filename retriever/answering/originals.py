@@ -1,258 +1,215 @@
 """Find the indexed photos of which an image is a copy."""
 
 import hashlib
+import io
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
-from itertools import islice
-from typing import Any, NamedTuple
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from PIL import JpegImagePlugin
 from threadpoolctl import ThreadpoolController
 
-from retriever.answering.searching import Probes, encode, search
+from retriever.answering import shortlist
 from retriever.answering.snapshot import Snapshot
 from retriever.arrays import Array
-from retriever.descriptors.contract import checked_vector
-from retriever.descriptors.specs import PRESETS
 from retriever.errors import ImageError
 from retriever.extraction.describe import Task
-from retriever.extraction.features import Vectors
-from retriever.imaging.decode import decode, read_file
-from retriever.imaging.framing import Framing, frame
+from retriever.imaging.decode import Source, decode, read_file
 from retriever.imaging.resize import shrink
 from retriever.imaging.scan import stamp
 from retriever.imaging.windows import inside, slices
-from retriever.originals import aligning, differences, fingerprints, judging
-from retriever.originals.copy import SIDE, Copy, View
+from retriever.originals import aligning
+from retriever.originals.candidate import Candidate
+from retriever.originals.copy import SIDE, Copy
+from retriever.originals.differences import is_grey, overlap
 from retriever.originals.geometry import scaling, shifting, size_of
-from retriever.originals.judging import Candidate, Proof
+from retriever.originals.judging import Proof, proof
+from retriever.originals.keypoints import Proposal
 from retriever.originals.ranking import best_first
 from retriever.results import Match
 from retriever.search.neighbours import Reference
-from retriever.store import fingerprints as stored
-from retriever.store import previews, references
-from retriever.store.fingerprints import Photographed
+from retriever.store import fingerprints, previews, references
+from retriever.store.fingerprints import PhotoFile
 
 log = logging.getLogger("retriever")
 
-QUICK_DESCRIPTORS = PRESETS["balanced"]
-SLOW_VIEWS = 3
-ROUNDS = (24, 56)
-MOST_PROOFS, MOST_SLID, RELATED = 10, 16, 12
-KEPT_CANDIDATES = 400
-THREADS = 2
-
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+# A candidate costs about 8 ms, and a proof 60. The counts keep a search that finds nothing to
+# about a second, and are fixed so that the answer does not depend on the machine.
+FIRST_CANDIDATES, CANDIDATES, SLID_CANDIDATES, RELATED_CANDIDATES = 20, 90, 12, 8
+MOST_FAILED_PROOFS = 4
+KEPT_CANDIDATES, THREADS = 300, 2
+FILE_SIDE = 768
 
 
-class Found(NamedTuple):
+class Indexed(NamedTuple):
     reference: Reference
-    file: Photographed
-    proof: Proof
+    file: PhotoFile
 
 
 def find_originals(
     snapshot: Snapshot, task: Task, top: int, among: list[int] | None = None
 ) -> list[Match]:
     """The references that are shown to be the same picture, the best source first."""
-    copy, to_photo = _opened(task, snapshot.state.framing.white)
-    library = _library(snapshot)
+    white = snapshot.state.framing.white
+    copy, to_photo = _opened(task, white)
     with _blas().limit(limits=1), ThreadPoolExecutor(THREADS) as pool:
-        found = _Hunt(library, copy, among, task.path, pool.map).found()
-    order = best_first([one.proof for one in found], [one.file[3:5] for one in found])
+        found = _Search(snapshot, copy, among, pool).found()
+    sizes = [(one.file.width, one.file.height) for one, _ in found]
     matches = []
-    for reference, file, proof in (found[number] for number in order[:top]):
-        lost_colour = differences.is_grey(copy.rgb) and not library.is_grey(reference.path)
-        overlap = differences.overlap(copy, proof, (file.width, file.height), to_photo, lost_colour)
-        similarity = round(proof.similarity, 4)
-        matches.append(replace(reference.match(), similarity=similarity, overlap=overlap))
+    for number in best_first([shown for _, shown in found], sizes)[:top]:
+        (reference, file), shown = found[number]
+        rgb = _pixels(reference.path, file.hash, 96, white) if is_grey(copy.rgb) else None
+        shared = overlap(copy, shown, sizes[number], to_photo, rgb is not None and not is_grey(rgb))
+        matches.append(replace(reference.alike(shown.similarity), object=None, overlap=shared))
     return matches
 
 
 def _opened(task: Task, white: float | None) -> tuple[Copy, Array]:
     """The copy, and the transform from it to the upright photo."""
     source = read_file(task.source) if isinstance(task.source, str) else task.source
-    photo = decode(source, SIDE, white)
+    photo = decode(source, SIDE if task.crop else 3 * SIDE // 4, white)
     rows, columns = slices(inside(task.crop or (0, 0, photo.width, photo.height), photo), photo)
-    copy = Copy(cut := photo.rgb[rows, columns])
+    copy = Copy(cut := photo.rgb[rows, columns], _coarseness(source))
     to_photo = scaling(*np.divide((photo.width, photo.height), size_of(photo.rgb)))
     to_cut = scaling(*np.divide(size_of(cut), size_of(copy.rgb)))
     return copy, to_photo @ shifting(columns.start, rows.start) @ to_cut
 
 
-@lru_cache(maxsize=1)
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _coarseness(source: Source) -> float:
+    """A JPEG's first quantisation step, over that of quality 70. Other formats do not say."""
+    try:
+        data = io.BytesIO(source if isinstance(source, bytes) else b"")
+        return float(JpegImagePlugin.JpegImageFile(data).quantization[0][0] / 10)
+    except Exception:
+        return 1.5
 
 
-class _Library:
-    """What is worth keeping from one query to the next."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.white = snapshot, snapshot.state.framing.white
-        self.photos, self.fingerprints = stored.every(snapshot.db)
-        self.candidate = lru_cache(KEPT_CANDIDATES)(self._candidate)
-
-    @cached_property
-    def quick(self) -> list[str]:
-        specs = self.snapshot.recipe.specs
-        return [key for key, spec in specs.items() if spec.name in QUICK_DESCRIPTORS]
-
-    def described(self, view: View) -> Vectors:
-        recipe = self.snapshot.recipe
-        picture = (
-            frame(np.ascontiguousarray(view.rgb), Framing(is_scene=recipe.framing.is_scene))
-            .cutouts[0]
-            .picture
-        )
-        return dict.fromkeys(recipe.specs) | {
-            key: checked_vector(recipe.descriptor(key), picture)
-            for key in self.quick or recipe.specs
-        }
-
-    def _candidate(self, path: str, content: bytes, preview: bytes | None) -> Candidate | None:
-        try:
-            data = preview or read_file(path)
-            if not preview and hashlib.sha256(data).digest() != content:
-                return None
-            rgb = decode(data, aligning.SIDE, self.white).rgb
-        except ImageError:
-            return None
-        return Candidate(cv2.cvtColor(shrink(rgb, 512), cv2.COLOR_RGB2GRAY))
-
-    def is_grey(self, path: str) -> bool:
-        try:
-            return differences.is_grey(decode(read_file(path), 96, self.white).rgb)
-        except ImageError:
-            return True
-
-
-@lru_cache(maxsize=1)
-def _library(snapshot: Snapshot) -> _Library:
-    return _Library(snapshot)
-
-
-class _Hunt:
+class _Search:
     """One copy's search. Only the calling thread reads the index."""
 
     def __init__(
-        self, library: _Library, copy: Copy, among: list[int] | None, path: str, spread: Map
+        self, snapshot: Snapshot, copy: Copy, among: list[int] | None, pool: Executor
     ) -> None:
-        self.library, self.copy, self.among, self.spread = library, copy, among, spread
-        self.snapshot, self.db = library.snapshot, library.snapshot.db
-        self.path = os.path.realpath(path)
+        self.snapshot, self.copy, self.among, self.pool = snapshot, copy, among, pool
         self.allowed = None if among is None else set(among)
-        self.files: dict[int, list[tuple[Reference, Photographed]]] = {}
+        self.files: dict[int, list[Indexed]] = {}
         self.candidates: dict[int, Candidate] = {}
         self.proofs: dict[int, Proof] = {}
+        self.stale: set[str] = set()
 
-    def found(self) -> list[Found]:
-        if self.among == []:
-            return []
-        likely = self._likely()
-        waiting = iter(likely)
-        for count in ROUNDS:
-            self._try(self._load(islice(waiting, count)), judging.proposals)
-            if self.proofs:
-                break
+    def found(self) -> list[tuple[Indexed, Proof]]:
+        snapshot, copy = self.snapshot, self.copy
+        copy.quads  # noqa: B018  Both threads need them.
+        keypoints = self.pool.submit(lambda: copy.keypoints)
+        likely = shortlist.likeliest(snapshot, copy, CANDIDATES, self.among, self.pool)
+        keypoints.result()
+        self._try(self._read(likely[:FIRST_CANDIDATES]), Candidate.matched)
+        # The copy itself may be indexed, and then its source is still to be found.
+        if all(one.is_twin for one in self.proofs.values()):
+            self._try(self._read(likely[:CANDIDATES]), Candidate.matched)
         if not self.proofs:
-            first = [photo for photo in likely if photo in self.candidates][:MOST_SLID]
-            self._try(first, judging.slid_proposals)
-        if self.proofs:
-            self._try(self._load(self._related()), judging.proposals)
-        return [
-            Found(reference, file, proof)
-            for photo, proof in self.proofs.items()
-            for reference, file in self.files[photo]
-        ]
+            first = [photo for photo in likely[:SLID_CANDIDATES] if photo in self.candidates]
+            self._try(first, Candidate.slid)
+        if members := [self.files[photo][0].file.member for photo in self.proofs][:3]:
+            related = shortlist.near_to(snapshot, members, RELATED_CANDIDATES, self.among)
+            self._try(self._read(related), Candidate.matched)
+        if self.stale and not self.proofs:
+            log.warning(
+                "%d of the likeliest files, such as %s, are gone or have changed since they were "
+                "indexed, and were not compared.",
+                *(len(self.stale), min(self.stale)),
+            )
+        return [(one, shown) for photo, shown in self.proofs.items() for one in self.files[photo]]
 
-    def _likely(self) -> list[int]:
-        """Photos in the order in which to try them: each view's nearest in turn, by its weight."""
-        library, wanted = self.library, sum(ROUNDS)
-        views = self.copy.views()[: None if library.quick else SLOW_VIEWS]
-        jobs = [lambda: self.copy.keypoints, self._by_fingerprint(wanted)]
-        jobs += [partial(library.described, view) for view in views]
-        _, by_fingerprint, *rows = self.spread(lambda job: job(), jobs)
-        probes = encode(self.snapshot, rows, [self.path] * len(rows))
-        self.lists = lists = [(2.0, by_fingerprint)]
-        for view, photos in zip(views, self._nearest(probes, wanted), strict=True):
-            lists.append((view.weight, photos))
-        turns = [
-            ((rank + 0.5) / weight, photo)
-            for weight, photos in lists
-            for rank, photo in enumerate(photos)
-        ]
-        return list(dict.fromkeys(photo for _, photo in sorted(turns)))
-
-    def _by_fingerprint(self, count: int) -> Callable[[], list[int]]:
-        photos, known = self.library.photos, self.library.fingerprints
-        if self.among is not None:
-            is_among = np.isin(photos, list(stored.photos_of(self.db, self.among).values()))
-            photos, known = photos[is_among], known[is_among]
-        return lambda: [
-            int(photos[row])
-            for row, _ in fingerprints.most_alike(self.copy.fingerprints[0], known, count)
-        ]
-
-    def _nearest(self, probes: Probes, count: int) -> list[list[int]]:
-        nearest = search(self.snapshot, probes, count, self.among)
-        pictures = [[one.picture for one in near.references] for near in nearest]
-        photos = stored.photos_of_pictures(self.db, set().union(*pictures))
-        return [list(dict.fromkeys(photos[one] for one in some)) for some in pictures]
-
-    def _related(self) -> list[int]:
-        """Photos like those that were found, among which a better source may be."""
-        members = [self.files[photo][0][1].member for photo in islice(self.proofs, 3)]
-        probes = Probes({}, references.points(self.db, members), [""] * len(members))
-        return [photo for photos in self._nearest(probes, RELATED) for photo in photos]
-
-    def _load(self, photos: Iterable[int]) -> list[int]:
+    def _read(self, photos: Iterable[int]) -> list[int]:
         """Read those that are new, and return the ones that could be read."""
+        db, white = self.snapshot.db, self.snapshot.state.framing.white
         new = [photo for photo in dict.fromkeys(photos) if photo not in self.files]
-        files = stored.references_in(self.db, new)
-        known = references.by_id(self.db, [file.member for file in files])
+        files = fingerprints.files_of(db, new)
+        files = [file for file in files if self.allowed is None or file.member in self.allowed]
+        known = references.by_id(db, [file.member for file in files])
         self.files |= {photo: [] for photo in new}
-        for file in files:
-            reference, same = known[file.member], self.files[file.photo]
-            is_new = not same or same[-1][0].path != reference.path
-            is_allowed = self.allowed is None or file.member in self.allowed
-            if is_new and is_allowed and _is_as_indexed(reference.path, file):
-                same.append((reference._replace(number=0), file))
-        new = [photo for photo in new if self.files[photo]]
-        small = previews.of_pictures(self.db, [self.files[photo][0][0].picture for photo in new])
+        for path, file in {known[file.member].path: file for file in files}.items():
+            if _is_as_indexed(path, file):
+                self.files[file.photo].append(Indexed(known[file.member], file))
+            else:
+                self.stale.add(path)
+        firsts = [self.files[photo][0] for photo in new if self.files[photo]]
+        small = previews.of_pictures(db, [one.reference.picture for one in firsts])
 
-        def candidate(photo: int) -> Candidate | None:
-            reference, file = self.files[photo][0]
-            return self.library.candidate(reference.path, file.hash, small.get(reference.picture))
+        def read(one: Indexed) -> Candidate | None:
+            reference, file = one
+            size = max(file.width, file.height)
+            try:
+                return _candidate(
+                    reference.path, file.hash, size, small.get(reference.picture), white
+                )
+            except ImageError:
+                return None
 
-        read = zip(new, self.spread(candidate, new), strict=True)
-        self.candidates |= {photo: one for photo, one in read if one}
+        for one, candidate in zip(firsts, self.pool.map(read, firsts), strict=True):
+            if candidate:
+                self.candidates[one.file.photo] = candidate
         return [photo for photo in new if photo in self.candidates]
 
-    def _try(self, photos: list[int], propose: Callable[..., list[Any]]) -> None:
-        proposed = self.spread(lambda photo: propose(self.copy, self.candidates[photo]), photos)
-        hopeful = [(photo, some) for photo, some in zip(photos, proposed, strict=True) if some]
-        hopeful = sorted(hopeful, key=lambda one: -one[1][0].votes)[:MOST_PROOFS]
+    def _try(self, photos: list[int], propose: Callable[[Candidate, Copy], list[Proposal]]) -> None:
+        """Compare the pixels of those with the most votes, until a few have failed."""
+        proposed = self.pool.map(lambda photo: propose(self.candidates[photo], self.copy), photos)
+        hopeful = {photo: some for photo, some in zip(photos, proposed, strict=True) if some}
+        waiting, failed = sorted(hopeful, key=lambda photo: -hopeful[photo][0].votes), 0
 
-        def proved(one: tuple[int, list[Any]]) -> Proof | None:
-            tried = (
-                judging.proof(self.copy, self.candidates[one[0]], p.transform) for p in one[1][:2]
-            )
+        def proved(photo: int) -> Proof | None:
+            candidate = self.candidates[photo]
+            tried = (proof(self.copy, candidate, one.transform) for one in hopeful[photo])
             return next(filter(None, tried), None)
 
-        for (photo, _), proof in zip(hopeful, self.spread(proved, hopeful), strict=True):
-            if proof:
-                self.proofs[photo] = proof
+        while waiting and failed < MOST_FAILED_PROOFS:
+            some, waiting = waiting[:THREADS], waiting[THREADS:]
+            for photo, shown in zip(some, self.pool.map(proved, some), strict=True):
+                failed += not shown
+                self.proofs |= {photo: shown} if shown else {}
 
 
-def _is_as_indexed(path: str, file: Photographed) -> bool:
+@lru_cache(KEPT_CANDIDATES)
+def _candidate(
+    path: str, content: bytes, size: int, preview: bytes | None, white: float | None
+) -> Candidate:
+    def grey(rgb: Array | None) -> Array | None:
+        return None if rgb is None else cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+
+    side = aligning.SIDE
+    rough = grey(decode(preview, side).rgb if preview else _pixels(path, content, side, white))
+    if rough is None:
+        raise ImageError("cannot be read")
+    read = partial(_pixels, path, content, FILE_SIDE, white)
+    return Candidate(rough, (lambda: grey(read())) if preview or size > side else None)
+
+
+def _pixels(path: str, content: bytes, side: int, white: float | None) -> Array | None:
+    """None unless the file still has this content."""
+    try:
+        data = read_file(path)
+        is_same = hashlib.sha256(data).digest() == content
+        return shrink(decode(data, side, white).rgb, side) if is_same else None
+    except ImageError:
+        return None
+
+
+def _is_as_indexed(path: str, file: PhotoFile) -> bool:
     try:
         is_untouched = stamp(os.stat(path)) == (file.size, file.mtime)
         return is_untouched or hashlib.sha256(read_file(path)).digest() == file.hash
     except (OSError, ImageError):
         return False
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Our own threads fill the cores, and small products only lose by more."""
+    return ThreadpoolController().select(user_api="blas")

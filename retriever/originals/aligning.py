@@ -20,8 +20,9 @@ from retriever.originals.geometry import (
     zoom_at,
 )
 
-# Pictures are compared in no more pixels than this, and share no fewer than that.
-SIDE, SMALLEST_SIDE = 384, 14
+# Previews are compared in up to this many pixels a side, and files in that many. Pictures must
+# share at least the last.
+SIDE, FINE_SIDE, SMALLEST_SIDE = 384, 512, 14
 GRID, FEWEST_POINTS = 14, 8
 # The zoom at one corner of a print is at most this many times that at another.
 MAX_FORESHORTENING = 2.5
@@ -83,20 +84,26 @@ class Laid:
         copy = warped(pair.copy, np.linalg.inv(to_copy), size)
         return Laid(original, copy, inside.view(bool), np.linalg.inv(to_frame), to_copy)
 
+    def halved(self) -> "Laid":
+        (original, smaller), (copy, _) = reduced(self.original, 0.5), reduced(self.copy, 0.5)
+        inside, back = reduced(self.inside * np.uint8(255), 0.5)[0] == 255, np.linalg.inv(smaller)
+        return Laid(original, copy, inside, self.to_original @ back, self.to_copy @ back)
+
     def tracks(self, levels: int) -> tuple[Array, Array]:
-        """Points of the frame with detail in the original, and where the copy has that detail."""
+        """Points of the frame at which both have detail, and where the copy has the original's."""
         one, other = evened(self.original, 4, 3), evened(self.copy, 4, 3)
         gap = max(3, np.sqrt(self.inside.sum()) / GRID)
-        mask = self.inside.view(np.uint8)
+        has_detail = cv2.blur(cv2.absdiff(other, np.full_like(other, 128)), (9, 9)) > 3
+        mask = (self.inside & has_detail).view(np.uint8)
         start = cv2.goodFeaturesToTrack(one, GRID**2, 0.01, gap, mask=mask, blockSize=7)
         if start is None:
             return np.zeros((0, 2)), np.zeros((0, 2))
         end, status, misfits = cv2.calcOpticalFlowPyrLK(
             one, other, start, None, winSize=(15, 15), maxLevel=levels, criteria=(3, 12, 0.02)
         )
-        found, errors = status.ravel() > 0, misfits.ravel().astype(float)
-        if found.any():
-            found &= errors <= 2 * np.quantile(errors[found], 0.4) + 1
+        found = np.flatnonzero(status)
+        errors = misfits.ravel()[found].astype(float)
+        found = found[errors <= 2 * np.quantile(errors, 0.4) + 1] if len(found) else found
         return start.reshape(-1, 2)[found] + 0.5, end.reshape(-1, 2)[found] + 0.5
 
 
@@ -119,12 +126,22 @@ def aligned(pair: Pair, transform: Array) -> Alignment | None:
         if len(start) < FEWEST_POINTS:
             break
         step, fits = cv2.findHomography(start, end, cv2.RANSAC, reach, None, 200)
-        if step is None or fits.sum() < max(FEWEST_POINTS, 0.3 * len(start)):
+        if step is None or fits.sum() < max(FEWEST_POINTS, 0.35 * len(start)):
             return None
         start, end = start[fits.ravel() > 0], end[fits.ravel() > 0]
         seen = laid.to_copy @ step @ np.linalg.inv(laid.to_original)
         found = Alignment(seen, _edit(mapped(laid.to_original, start), mapped(laid.to_copy, end)))
     return found if pair.is_possible(found.seen) and pair.is_possible(found.edited) else None
+
+
+def realigned(pair: Pair, edit: Array) -> Array:
+    """An editor's transform that was found on a preview, fitted again to the file's pixels."""
+    laid = Laid.of(pair, edit, FINE_SIDE)
+    start, end = laid.tracks(0)
+    if len(start) < FEWEST_POINTS:
+        return edit
+    closer = _edit(mapped(laid.to_original, start), mapped(laid.to_copy, end))
+    return closer if pair.is_possible(closer) else edit
 
 
 def _edit(start: Array, end: Array) -> Array:

@@ -17,31 +17,48 @@ BLURS = (0.7, 1.1, 1.7, 2.6, 4.0)
 DIFFERS_FROM = 0.5
 # Lettering and bars have most of their pixels in two tones; a photo has not.
 TWO_TONED = 0.6
+# Lettering changes a pixel by more than this many levels.
+INK = 30
+# With less detail than this, noise would decide.
+SMOOTH = 2.4
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """Shares are of the places that have detail.
+    """Places that are written over count in no other figure.
 
     Attributes:
+        span: the longer side of what was compared, in pixels.
         places: how many windows with detail agree.
         usual, worst: what is left over, as a share of the detail, at the median place and at the
-            worst tenth. Places that are written over do not count.
-        differing: the share that differs, and is not written over.
+            worst tenth.
+        detail, error: the detail and what is left over, in grey levels, where there is most detail.
+        differing: the share of the places with detail that show something else.
         written_on_copy, written_on_original: the share under lettering or a bar.
+        tone_change, shading: by how many grey levels broad areas differ; and how many of those
+            no one curve of tones explains.
         blur: by how many pixels the copy is less sharp; below 0 if the original is.
         brighter, contrast: the copy's mean less the original's, and its spread over the original's.
     """
 
+    span: int
     places: float
     usual: float
     worst: float
+    detail: float
+    error: float
     differing: float
     written_on_copy: float
     written_on_original: float
+    tone_change: float
+    shading: float
     blur: float
     brighter: float
     contrast: float
+
+    @property
+    def written(self) -> float:
+        return self.written_on_copy + self.written_on_original
 
 
 def _around(values: Array, window: int = WINDOW) -> Array:
@@ -96,34 +113,74 @@ def _in_tones_of(original: Array, copy: Array, inside: Mask) -> Array:
     return toned
 
 
-def as_edited(pair_copy: Array, laid: Laid) -> Agreement:
-    """For a copy made by a program, which keeps every pixel but for its tone and sharpness."""
+def _filtered_like(one: Array, other: Array, inside: Mask) -> Array:
+    """`one` under the slight blur or sharpening that best gives `other`, as resizing leaves."""
+
+    def bends(values: Array) -> list[Array]:
+        second, none = np.array([1.0, -2, 1]), np.ones(1)
+        return [cv2.sepFilter2D(values, -1, *way) for way in ((second, none), (none, second))]
+
+    across, down = bends(one)
+    terms = np.dstack([one, across, down, np.add(*bends(across + down))])
+    known, wanted = terms[::2, ::2][inside[::2, ::2]], other[::2, ::2][inside[::2, ::2]]
+    amounts = np.array([1, 0, 0, 0], np.float32)
+    for _ in range(3):  # Places that do not fit, as under a caption, count less each time.
+        errors = np.abs(known @ amounts - wanted)
+        weights = 1 / (1 + np.square(errors / (3 * np.median(errors) + 0.1)))
+        amounts = np.linalg.lstsq(known * weights[:, None], wanted * weights)[0]
+    filtered: Array = terms @ amounts
+    return filtered
+
+
+def as_edited(laid: Laid, whole_copy: Array) -> Agreement | None:
+    """For a copy made by a program, which keeps every pixel but for its tone and sharpness.
+
+    None if there is nothing to compare. A picture with hardly any fine detail, such as a sky, is
+    compared in fewer pixels.
+    """
     inside, copy = laid.inside, laid.copy.astype(np.float32)
+    if inside.sum() < WINDOW**2:
+        return None
     original = _in_tones_of(laid.original, laid.copy, inside)
     one, other, blur = _equally_sharp(original, copy, inside)
-    own, others, both = _around(one * one), _around(other * other), _around(one * other)
+    own, others = _around(one * one), _around(other * other)
+    if np.quantile(np.minimum(own, others)[inside], 0.85) < SMOOTH**2 and min(copy.shape) > 90:
+        return as_edited(laid.halved(), whole_copy)
+    one = _filtered_like(one, other, inside)
+    own, both = _around(one * one), _around(one * other)
     # Colours turn to grey in many ways, so contrast may differ from place to place.
     gain = ((both + 1e-3) / (own + 1e-3)).clip(0.6, 1.6)
-    energy = (own * gain**2 + others) / 2
-    left_over = (others - 2 * gain * both + gain**2 * own) / (energy + NOISE**2)
-    differs = inside & (left_over > DIFFERS_FROM) & (energy > (2 * NOISE) ** 2)
-    native = warped(pair_copy, np.linalg.inv(laid.to_copy), size_of(copy), cv2.INTER_NEAREST)
-    changed = np.abs(copy - original) > 30
-    on_copy, on_original = _written(differs, changed, (native, laid.original), (others, own))
+    energy, errors = (own * gain**2 + others) / 2, np.abs(others - 2 * gain * both + gain**2 * own)
+    left_over = errors / (energy + NOISE**2)
     detailed = inside & (energy > NOISE**2)
-    kept = detailed & ~on_copy & ~on_original
-    total, errors = max(1, int(detailed.sum())), left_over[kept] if kept.any() else np.ones(1)
-    before, after = (grey[inside & ~on_copy & ~on_original] for grey in (laid.original, copy))
+    differs = detailed & (left_over > DIFFERS_FROM) & (energy > (2 * NOISE) ** 2)
+    # Smoothing would blend a letter's two tones into many.
+    native = warped(whole_copy, np.linalg.inv(laid.to_copy), size_of(copy), cv2.INTER_NEAREST)
+    changed = np.abs(copy - original) > INK
+    on_copy, on_original = _written(differs, changed, (native, laid.original), (others, own))
+    clear = inside & ~on_copy & ~on_original
+    if not (kept := detailed & clear).any():
+        return None
+    strong = clear & (energy >= np.quantile(energy[clear], 0.7))
+
+    def broadly(difference: Array) -> float:
+        return float(np.median(np.abs(_around(difference * clear, 15)[clear])))
+
     return Agreement(
-        float((errors < DIFFERS_FROM / 2).sum() / WINDOW**2),
-        float(np.median(errors)),
-        float(np.quantile(errors, 0.9)),
-        float((differs & kept).sum() / total),
-        float((on_copy & detailed).sum() / total),
-        float((on_original & detailed).sum() / total),
-        blur,
-        float(after.mean() - before.mean()) if before.size else 0,
-        float((after.std() + 1) / (before.std() + 1)) if before.size else 1,
+        span=max(copy.shape),
+        places=float((left_over[kept] < DIFFERS_FROM / 2).sum() / WINDOW**2),
+        usual=float(np.median(left_over[kept])),
+        worst=float(np.quantile(left_over[kept], 0.9)),
+        detail=float(np.sqrt(np.median(energy[strong]))),
+        error=float(np.sqrt(np.median(errors[strong]))),
+        differing=float(differs[kept].sum() / detailed.sum()),
+        written_on_copy=float(on_copy[inside].mean()),
+        written_on_original=float(on_original[inside].mean()),
+        tone_change=broadly(copy - laid.original),
+        shading=broadly(copy - original),
+        blur=blur,
+        brighter=float((copy - laid.original)[clear].mean()),
+        contrast=float((copy[clear].std() + 1) / (laid.original[clear].std() + 1)),
     )
 
 
@@ -141,24 +198,25 @@ def _written(
         ink = part & changed[box]
         if ink.sum() < 0.12 * part.sum():
             continue
-        toned = [_two_toned(grey[box][ink]) for grey in greys]
         strength = [float(energy[box][part].mean()) for energy in energies]
+        flat = [_two_toned(grey[box][ink], 3) > TWO_TONED for grey in greys]
         for this, other in ((0, 1), (1, 0)):
             is_bolder = strength[this] > 2.5 * strength[other]
-            if toned[this] > TWO_TONED and (is_bolder or toned[other] < TWO_TONED):
+            is_lettering = is_bolder and _two_toned(greys[this][box][ink], 14) > TWO_TONED
+            if is_lettering or (flat[this] and not flat[other]):
                 written[this][box] |= part
                 break
     return [cv2.dilate(one, np.ones((WINDOW,) * 2)).view(bool) for one in written]
 
 
-def _two_toned(values: Array) -> float:
-    """The share of the values that lie near the two commonest."""
+def _two_toned(values: Array, reach: int) -> float:
+    """The share of the values that lie within `reach` of the two commonest."""
     counts, share = np.bincount(values, minlength=256), 0
     for _ in range(2):
-        near = np.convolve(counts, np.ones(25, int), "same")
+        near = np.convolve(counts, np.ones(2 * reach + 1, int), "same")
         peak = int(near.argmax())
         share += near[peak]
-        counts[max(0, peak - 12) : peak + 13] = 0
+        counts[max(0, peak - reach) : peak + reach + 1] = 0
     return float(share / len(values))
 
 

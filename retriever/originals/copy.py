@@ -1,140 +1,129 @@
-"""`Copy`: the picture whose original is wanted, and the views by which it is looked for."""
+"""`Copy`: the picture whose original is wanted, and what is known of it."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.imaging.fingerprint import SIDE as PRINT_SIDE
-from retriever.imaging.picture import SCENE_SIDE
+from retriever.imaging import fingerprint
 from retriever.imaging.resize import resize, shrink
+from retriever.originals.edges import Edges
+from retriever.originals.fingerprints import codes
 from retriever.originals.geometry import (
+    area,
     between,
     corners,
     likeness,
     mapped,
     outline_of,
     reduced,
+    scaling,
+    shifting,
     size_of,
     straightened,
     warped,
 )
-from retriever.originals.insets import Edges, on_plain_ground
+from retriever.originals.insets import is_pasted, is_rectangle, on_plain_ground
 from retriever.originals.keypoints import Keypoints
 
 SIDE = 1600
 """A print may fill little of a phone's photo, so the copy is kept in this many pixels."""
-KEYPOINT_SIDE, CLOSE_SIDE = 352, 800
-MOST_QUADS, DESCRIBED_QUADS = 16, 4
+SMALL_SIDE, KEYPOINT_SIDE, KEYPOINTS = 320, 352, 500
+QUADS = 12
 
 
-@dataclass(frozen=True)
-class View:
-    """Pixels to search with. The higher its `weight`, the more of its matches are tried."""
+class Fingerprints(NamedTuple):
+    """For each row, the `corners` in the copy that the fingerprint's own corners stand for."""
 
-    name: str
-    rgb: Array
-    weight: float
+    pixels: Array
+    codes: Array
+    corners: Array
 
 
 class Copy:
-    def __init__(self, rgb: Array) -> None:
-        self.rgb = shrink(rgb, SIDE)
+    """Outlines and transforms are in the pixels of `grey`.
+
+    `coarseness` is how hard its file is compressed, where a JPEG of quality 70 has 1.
+    """
+
+    def __init__(self, rgb: Array, coarseness: float = 1) -> None:
+        self.rgb, self.coarseness = shrink(rgb, SIDE), coarseness
         self.grey = cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
         self.outline = outline_of(self.rgb)
-        self._small = shrink(self.rgb, SIDE // 2)
+        self.small_grey, self.to_small = reduced(self.grey, SMALL_SIDE / max(self.grey.shape))
+        self._half = shrink(self.rgb, SIDE // 2)
+        self._from_half = scaling(*np.divide(size_of(self.rgb), size_of(self._half)))
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a picture that fills little of it could still be recognised."""
+        return min(size_of(self.grey)) > 1.5 * KEYPOINT_SIDE
+
+    def within(self, quad: Array, side: int) -> Array:
+        """What lies within four corners, straightened."""
+        return straightened(self._half, mapped(np.linalg.inv(self._from_half), quad), side)[0]
 
     @cached_property
     def edges(self) -> Edges:
-        return Edges(self._small, len(self.rgb) / len(self._small))
+        return Edges(self._half, self._from_half)
 
     @cached_property
     def insets(self) -> list[Array]:
         """The corners of pictures on a plain ground."""
-        return [quad * len(self.rgb) / len(self._small) for quad in on_plain_ground(self._small)]
+        return [mapped(self._from_half, quad) for quad in on_plain_ground(self._half)]
+
+    @cached_property
+    def boxes(self) -> list[Array]:
+        """The insets that are rectangles, the largest first."""
+        return sorted(filter(is_rectangle, self.insets), key=area, reverse=True)
+
+    @cached_property
+    def pasted(self) -> list[Array]:
+        """The boxes that a program surely put there."""
+        return [quad for quad in self.boxes if is_pasted(self.grey, quad)]
 
     @cached_property
     def quads(self) -> list[Array]:
         """The corners of all that may be the picture itself, the likeliest first."""
+        lined = self.edges.quads(QUADS)
+        if self.is_large and not self.pasted:  # Clutter has longer lines than a small print has.
+            x, y = (side // 5 for side in size_of(self._half))
+            middle = Edges(self._half[y:-y, x:-x], self._from_half @ shifting(x, y))
+            lined += middle.quads(QUADS, may_be_cut=False)
         found = list(self.insets)
-        for quad in self.edges.quads(MOST_QUADS):
+        for _, quad in sorted(lined, key=lambda one: -one[0]):
             if all(likeness(quad, known) < 0.95 for known in found):
                 found.append(quad)
         return found
 
-    def _within(self, quad: Array) -> Array:
-        return straightened(self._small, quad * len(self._small) / len(self.rgb), SCENE_SIDE)[0]
-
-    def _window(self, x: float, y: float, width: float, height: float) -> Array:
-        """In shares of the sides."""
-        return self._within((corners(width, height) + np.array([x, y])) * size_of(self.rgb))
-
-    def views(self) -> list[View]:
-        """The likeliest first."""
-        whole = shrink(self._small, SCENE_SIDE)
-        views = [View("whole", whole, 4), View("mirrored", whole[:, ::-1], 1)]
-        views += [View("turned", np.rot90(whole, turns), 1) for turns in (1, 2, 3)]
-        for number, quad in enumerate(self.quads[:DESCRIBED_QUADS]):
-            inset = self._within(quad)
-            views.append(View(f"inset{number}", inset, 2 / (1 + number)))
-            if not number:
-                views += [View("inset turned", np.rot90(inset, turns), 0.5) for turns in (1, 3)]
-        # In a crop, everything is larger than the index has seen it.
-        for name, more in (("padded", 0.25), ("padded more", 0.6)):
-            down, across = (round(more * side) for side in whole.shape[:2])
-            padded = cv2.copyMakeBorder(whole, down, down, across, across, cv2.BORDER_REFLECT)
-            views.append(View(name, padded, 2))
-        views.append(View("middle", self._window(0, 0.22, 1, 0.56), 1))
-        for share in (0.7, 0.5, 0.3):
-            views.append(
-                View(
-                    f"centre{share}",
-                    self._window((1 - share) / 2, (1 - share) / 2, share, share),
-                    1,
-                )
-            )
-        width, height = size_of(self.rgb)
-        if height > 1.5 * width:
-            tall = 0.8 * width / height
-            views += [
-                View("tall", self._window(0, y * (1 - tall), 1, tall), 0.5)
-                for y in (0.15, 0.5, 0.85)
-            ]
-        elif max(width, height) > CLOSE_SIDE:
-            spots = [(x, y) for x in (0.05, 0.45) for y in (0.05, 0.45)]
-            views += [View("corner", self._window(x, y, 0.5, 0.5), 0.3) for x, y in spots]
-        return views
-
     @cached_property
-    def fingerprints(self) -> tuple[Array, Array]:
-        """Of the whole and of each quad, turned and mirrored in all eight ways; and for each, the
-        corners in the copy that its own corners stand for.
-        """
-        prints, places = [], []
-        small, to_small = reduced(self.grey, 2 * PRINT_SIDE * 8 / max(self.grey.shape))
-        square = corners(8 * PRINT_SIDE, 8 * PRINT_SIDE)
+    def fingerprints(self) -> Fingerprints:
+        """Of the whole and of each quad, turned and mirrored in all eight ways."""
+        prints, places, side = [], [], 8 * fingerprint.SIDE
         for quad in [self.outline, *self.quads]:
-            to_square = between(mapped(to_small, quad), square)
-            grey = warped(small, to_square, (8 * PRINT_SIDE,) * 2, cv2.INTER_LINEAR)
-            grey = resize(grey, PRINT_SIDE, PRINT_SIDE)
+            to_square = between(mapped(self.to_small, quad), corners(side, side))
+            square = warped(self.small_grey, to_square, (side, side), cv2.INTER_LINEAR)
+            grey = resize(square, fingerprint.SIDE, fingerprint.SIDE)
             for turns in range(4):
                 turned, around = np.rot90(grey, turns), np.roll(quad, -turns, axis=0)
                 prints += [turned, turned[:, ::-1]]
                 places += [around, around[[1, 0, 3, 2]]]
-        return np.array(prints), np.array(places)
+        return Fingerprints(np.array(prints), codes(np.array(prints)), np.array(places))
 
     @cached_property
     def keypoints(self) -> list[Keypoints]:
-        """Of the whole as a crop's and as a scene's, and of the likeliest insets."""
-        found = [Keypoints.of(self.grey, KEYPOINT_SIDE, 500)]
+        """Of the whole, of it as a crop, of the likeliest quads, and of all its finer detail."""
+        found = [Keypoints.of(self.grey, KEYPOINT_SIDE, KEYPOINTS)]
         if max(self.grey.shape) > KEYPOINT_SIDE / 2:
-            found.append(Keypoints.of(self.grey, KEYPOINT_SIDE // 2, 300))
+            found.append(Keypoints.of(self.grey, KEYPOINT_SIDE // 2, KEYPOINTS // 2))
+        mirrored = len(found) + bool(self.insets)
         for quad in self.quads[:2]:
             grey, back = straightened(self.grey, quad, 3 * KEYPOINT_SIDE // 4)
-            found.append(Keypoints.of(grey, KEYPOINT_SIDE, 350, back))
-        found += [one.mirrored() for one in found[: 3 if self.insets else 2]]
+            found.append(Keypoints.of(grey, KEYPOINT_SIDE, 2 * KEYPOINTS // 3, back))
+        found += [one.mirrored() for one in found[:mirrored]]
         if max(self.grey.shape) > 1.5 * KEYPOINT_SIDE:
-            found.append(Keypoints.of(self.grey, CLOSE_SIDE, 1500))
+            count = 3 * KEYPOINTS if self.is_large and not self.pasted else KEYPOINTS
+            found.append(Keypoints.of(self.grey, SIDE // 2, count))
         return found

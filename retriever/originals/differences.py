@@ -12,18 +12,17 @@ from retriever.originals.copy import Copy
 from retriever.originals.geometry import (
     area,
     mapped,
-    outline_of,
     scaling,
     share_within,
     size_of,
     slope_at,
 )
-from retriever.originals.judging import Proof
+from retriever.originals.judging import WRITTEN_FROM, Proof
 from retriever.results import Outline, Overlap
 
 TURNS = {1: "turned right", 2: "turned upside down", 3: "turned left"}
 # Less than this is not worth a word.
-WHOLE, SAME_SIZE, LEVEL_DEGREES, WRITTEN = 0.96, 0.02, 0.5, 0.01
+WHOLE, SAME_SIZE, LEVEL_DEGREES = 0.96, 0.02, 0.5
 
 
 def is_grey(rgb: Array) -> bool:
@@ -56,7 +55,7 @@ def _rounded(points: Array) -> Outline:
 
 def _words(copy: Copy, proof: Proof, slope: Array, lost_colour: bool) -> Iterator[str]:
     pair, agreement = proof.pair, proof.agreement
-    outline = mapped(proof.transform, outline_of(pair.original))
+    outline = proof.outline
     if not agreement:
         yield "photographed"
     if (kept := share_within(outline, pair.part)) < WHOLE:
@@ -87,9 +86,9 @@ def _words(copy: Copy, proof: Proof, slope: Array, lost_colour: bool) -> Iterato
         yield "more contrast" if agreement.contrast > 1 else "less contrast"
     if agreement.blur > 1.5:
         yield "blurred"
-    if agreement.written_on_copy > WRITTEN:
+    if agreement.written_on_copy > WRITTEN_FROM:
         yield "captioned or marked"
-    if agreement.written_on_original > WRITTEN:
+    if agreement.written_on_original > WRITTEN_FROM:
         yield "without its caption or mark"
     if pair.part is not copy.outline:
         yield "framed or in a screenshot"

@@ -22,12 +22,11 @@ def codes(prints: Array, rows: slice = slice(None)) -> Array:
     return steps
 
 
-def most_alike(wanted: Array, known: Array, count: int) -> list[tuple[int, float]]:
-    """The rows of `known` that are most like any of `wanted`, and their correlations."""
+def most_alike(wanted: Array, known: Array, count: int) -> list[int]:
+    """The rows of `known` most like any of `wanted`, whose first two are the whole copy."""
     own, middles, best = codes(wanted), codes(wanted[:2], MIDDLE), []
     for start in range(0, len(known), 1024):
         some = known[start : start + 1024]
         whole = (own @ codes(some).T).max(axis=0)
         best.append(np.maximum(whole, (middles @ codes(some, MIDDLE).T).max(axis=0) - 0.05))
-    alike = np.concatenate(best)
-    return [(row, float(alike[row])) for row in smallest(-alike[None], count)[0].tolist()]
+    return list(smallest(-np.concatenate(best)[None], count)[0].tolist()) if best else []

@@ -66,8 +66,21 @@ def likeness(outline: Array, other: Array) -> float:
 
 
 def sides(quad: Array) -> Array:
-    lengths: Array = np.linalg.norm(np.roll(quad, -1, axis=0) - quad, axis=1)
+    lengths: Array = np.linalg.norm(quad[[1, 2, 3, 0]] - quad, axis=1)
     return lengths
+
+
+def in_order(quad: Array) -> Array:
+    """Clockwise from the top left."""
+    x, y = (quad - quad.mean(axis=0)).T
+    quad = quad[np.argsort(np.arctan2(y, x))].astype(np.float64)
+    along = np.roll(quad, -1, axis=0) - quad
+    return np.roll(quad, -np.argmax(along[:, 0] / np.maximum(sides(quad), 1e-9)), axis=0)
+
+
+def tilt_of(transform: Array) -> float:
+    """Degrees from the nearest quarter turn, for a transform without perspective."""
+    return abs((math.degrees(math.atan2(transform[1, 0], transform[0, 0])) + 45) % 90 - 45)
 
 
 def slope_at(transform: Array, point: Array) -> Array:

@@ -1,56 +1,39 @@
-"""Decide whether a picture is the original of a copy.
+"""Decide whether a candidate is the original of a copy.
 
 Another shot of the same scene also has keypoints that agree, and can often be aligned. But a copy
 made by a program keeps every pixel, and a photographed print ends where its original does.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+import math
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.imaging.fingerprint import fingerprint
-from retriever.originals.aligning import Laid, Pair, aligned
+from retriever.originals.aligning import FINE_SIDE, Laid, Pair, aligned, realigned
+from retriever.originals.candidate import Candidate
 from retriever.originals.comparing import Agreement, as_edited, as_photographed
-from retriever.originals.copy import KEYPOINT_SIDE, Copy
-from retriever.originals.fingerprints import codes
+from retriever.originals.copy import Copy
 from retriever.originals.geometry import (
     area,
-    between,
     filled,
     likeness,
     mapped,
     outline_of,
-    reduced,
+    scaling,
     share_within,
-    sides,
     size_of,
-    straightened,
+    tilt_of,
 )
-from retriever.originals.keypoints import Keypoints, Proposal, proposal
-from retriever.originals.sliding import slid
 
-KEYPOINTS = 500
-MIN_PRINT_CORRELATION = 0.6
+# One picture lies within another if this share of it does. Hand-held shots differ by more.
+NESTED = 0.985
+# A picture that takes less of a copy than this, and is not set apart in it, is a logo.
+SMALLEST_SHARE = 0.05
+# Prints are compared in few pixels, which a phone's blur and a printer's dots leave alone.
 PRINT_SIDE = 256
-
-
-class Candidate:
-    """An indexed photo in grey."""
-
-    def __init__(self, grey: Array) -> None:
-        self.grey = grey
-
-    @cached_property
-    def keypoints(self) -> Keypoints:
-        return Keypoints.of(self.grey, KEYPOINT_SIDE, KEYPOINTS)
-
-    @cached_property
-    def code(self) -> Array:
-        small = fingerprint(cv2.cvtColor(self.grey, cv2.COLOR_GRAY2RGB))
-        return codes(np.frombuffer(small, np.uint8)).ravel()
+WRITTEN_FROM = 0.01
 
 
 @dataclass(frozen=True)
@@ -67,108 +50,116 @@ class Proof:
     similarity: float
     agreement: Agreement | None
 
+    @property
+    def outline(self) -> Array:
+        """The original's corners in the copy."""
+        return mapped(self.transform, outline_of(self.pair.original))
 
-def proposals(copy: Copy, candidate: Candidate) -> list[Proposal]:
-    """Where the candidate may lie in the copy, by keypoints and by fingerprint."""
-    tried = (proposal(candidate.keypoints, one) for one in copy.keypoints)
-    found = sorted(filter(None, tried), key=lambda one: -one.votes)[:2]
-    prints, places = copy.fingerprints
-    alike = codes(prints) @ candidate.code
-    if alike.max() > MIN_PRINT_CORRELATION:
-        whole = between(outline_of(candidate.grey), places[alike.argmax()])
-        found.append(Proposal(round(20 * (float(alike.max()) - 0.5)), whole))
-    return sorted(found, key=lambda one: -one.votes)
+    @property
+    def is_twin(self) -> bool:
+        """Whether nothing but their size may differ, as with the copy's own file."""
+        is_whole = np.abs(self.outline - outline_of(self.pair.copy)).max() < 2
+        return bool(is_whole and self.is_untouched)
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether the copy has the original's tones, and neither is written on."""
+        found = self.agreement
+        return bool(found and found.tone_change < 1 and found.written < WRITTEN_FROM)
 
 
-def slid_proposals(copy: Copy, candidate: Candidate) -> list[Proposal]:
-    """For pictures with few keypoints: the copy as a crop of the candidate, and the reverse."""
-    found = []
-    if place := slid(copy.grey, candidate.grey):
-        found.append(Proposal(round(10 * place[0]), np.linalg.inv(place[1])))
-    if len(candidate.keypoints.codes) < KEYPOINTS / 4 and (
-        place := slid(candidate.grey, copy.grey)
-    ):
-        found.append(Proposal(round(10 * place[0]), place[1]))
+def proof(copy: Copy, candidate: Candidate, proposed: Array) -> Proof | None:
+    """None unless the pixels bear out the proposed transform from the candidate to the copy."""
+    whole = Pair(candidate.grey, copy.grey, copy.outline)
+    if not whole.is_possible(proposed):
+        return None
+    alignment = aligned(whole, proposed)
+    found = _edited(copy, candidate, whole, alignment.edited) if alignment else None
+    if found and found.agreement and found.agreement.written < WRITTEN_FROM:
+        return found
+    if not found and alignment and (seen := _photographed(copy, whole, alignment.seen)):
+        return seen
+    # The picture in a screenshot may be a crop. And screenshots of different pictures agree in
+    # all the rest, which must not count.
+    rough = alignment.seen if alignment else proposed
+    outline = mapped(rough, outline_of(candidate.grey))
+    for quad in copy.pasted if found else copy.boxes:
+        if _is_cut_from(quad, outline) and (found or copy.edges.surround(quad)):
+            inner = aligned(pair := replace(whole, part=quad), rough)
+            return _edited(copy, candidate, pair, inner.edited) if inner else None
     return found
 
 
-def proof(copy: Copy, candidate: Candidate, transform: Array) -> Proof | None:
-    whole = Pair(candidate.grey, copy.grey, copy.outline)
-    if not whole.is_possible(transform):
+def _is_cut_from(quad: Array, outline: Array) -> bool:
+    return share_within(quad, outline) > 0.9 and share_within(outline, quad) < 0.95
+
+
+def _edited(copy: Copy, candidate: Candidate, pair: Pair, transform: Array) -> Proof | None:
+    if not _is_nested(copy, pair, mapped(transform, outline_of(pair.original))):
         return None
-    outline = mapped(transform, outline_of(candidate.grey))
-    # The picture in a screenshot may itself be a crop.
-    cuts = [
-        quad
-        for quad in copy.insets
-        if share_within(quad, outline) > 0.9 and share_within(outline, quad) < 0.95
-    ]
-    for part in [copy.outline, *sorted(cuts, key=area, reverse=True)[:2]]:
-        pair = Pair(candidate.grey, copy.grey, part)
-        if not (found := aligned(pair, transform)):
-            continue
-        if edited := _edited(pair, found.edited):
-            return edited
-        if part is copy.outline and (seen := _photographed(copy, pair, found.seen)):
-            return seen
-    return None
-
-
-def _edited(pair: Pair, transform: Array) -> Proof | None:
-    laid = Laid.of(pair, transform)
-    if laid.inside.sum() < 100:
+    found = as_edited(Laid.of(pair, transform), pair.copy)
+    if found and _is_alike(found) and candidate.read:
+        # Only now is the file worth reading: a preview is too rough to tell two shots apart.
+        if (sharp := candidate.read()) is None:
+            return None
+        transform = transform @ scaling(*np.divide(size_of(pair.original), size_of(sharp)))
+        pair = replace(pair, original=sharp)
+        transform = realigned(pair, transform)
+        found = as_edited(Laid.of(pair, transform, FINE_SIDE), pair.copy)
+    if not (found and _is_alike(found) and _is_exact(found, transform, copy.coarseness)):
         return None
-    if not _is_nested(pair, transform):
-        return None
-    found = as_edited(pair.copy, laid)
-    written = found.written_on_copy + found.written_on_original
-    is_same = (
-        found.places >= 3
-        and found.usual < 0.1
-        and found.worst < 0.35
-        and found.differing < 0.03
-        and written < 0.7
-    )
-    return Proof(pair, transform, (1 - found.usual) * (1 - written / 4), found) if is_same else None
+    return Proof(pair, transform, (1 - found.usual) * (1 - found.written / 4), found)
 
 
-def _is_nested(pair: Pair, transform: Array) -> bool:
+def _is_nested(copy: Copy, pair: Pair, outline: Array) -> bool:
     """Whether one picture lies within the other. Two shots each show something of their own."""
-    outline = mapped(transform, outline_of(pair.original))
-    if share_within(outline, pair.part) > 0.985:
+    if share_within(pair.part, outline) > NESTED:
         return True
-    if share_within(pair.part, outline) > 0.985:
-        return True
+    if share_within(outline, pair.part) > NESTED:
+        is_set_apart = any(likeness(quad, outline) > 0.8 for quad in copy.insets)
+        return is_set_apart or area(outline) > SMALLEST_SHARE * area(pair.part)
     # Tilting leaves plain corners, and a caption may come on a bar of its own.
-    small, to_small = reduced(pair.copy, PRINT_SIDE / max(pair.copy.shape))
-    part, covered = (filled(mapped(to_small, one), size_of(small)) for one in (pair.part, outline))
-    beyond = small[part > cv2.dilate(covered, np.ones((3, 3)))]
+    size = size_of(copy.small_grey)
+    part, covered = (filled(mapped(copy.to_small, one), size) for one in (pair.part, outline))
+    beyond = copy.small_grey[part > cv2.dilate(covered, np.ones((3, 3)))]
     return not beyond.size or bool((np.abs(beyond - np.median(beyond)) <= 2).mean() > 0.7)
+
+
+def _is_alike(found: Agreement) -> bool:
+    """Whether the two show the same things in the same places."""
+    return (
+        found.places >= (3 if found.written < WRITTEN_FROM else 6)
+        and found.usual < 0.15
+        and found.worst < 0.4
+        and found.differing < 0.03
+        and found.written < 0.6
+    )
+
+
+def _is_exact(found: Agreement, transform: Array, coarseness: float) -> bool:
+    """Whether compression explains what differs.
+
+    No two shots have quite the same light, so a copy that kept its tones is given more room than
+    a retouched one. The limits lie between 600 copies and 200 other shots that were alike.
+    """
+    noise = max(1, coarseness) ** 0.7
+    if found.tone_change < 0.3 * noise + 0.2 * found.error:
+        return found.error < math.hypot(1.5 * noise, 0.13 * found.detail)
+    is_level = math.radians(tilt_of(transform)) * found.span < 0.5
+    floor = 0.42 * min(max(1, found.contrast), 1.5)
+    is_even = found.shading < (2.5 if is_level else 0.5)
+    return is_even and found.error < noise * math.hypot(floor, 0.125 * found.detail)
 
 
 def _photographed(copy: Copy, pair: Pair, transform: Array) -> Proof | None:
     outline = mapped(transform, outline_of(pair.original))
-    visible = share_within(outline, copy.outline)
-    if visible < 0.7:
+    is_print = (
+        share_within(outline, copy.outline) > 0.7
+        and all(likeness(quad, outline) < 0.8 for quad in copy.pasted)
+        and copy.edges.surround(outline)
+    )
+    if not is_print:
         return None
     found = as_photographed(Laid.of(pair, transform, PRINT_SIDE))
-    pasted = any(likeness(quad, outline) > 0.8 and _is_pasted(copy, quad) for quad in copy.insets)
-    is_same = (
-        not pasted
-        and copy.edges.surround(outline)
-        and found.places >= 8
-        and found.agreeing > 0.55
-        and found.contradicting < 0.15
-    )
+    is_same = found.places >= 8 and found.agreeing > 0.55 and found.contradicting < 0.13
     return Proof(pair, transform, found.usual, None) if is_same else None
-
-
-def _is_pasted(copy: Copy, quad: Array) -> bool:
-    """Whether a program put this inset there: no camera sees so true a rectangle."""
-    lengths, diagonals = sides(quad), np.linalg.norm(quad[:2] - quad[2:], axis=1)
-    is_true = max(*np.abs(lengths[:2] - lengths[2:]), np.ptp(diagonals)) < 0.002 * lengths.max()
-    around = straightened(copy.grey, quad + 0.08 * (quad - quad.mean(axis=0)), 200)[0]
-    rim = np.concatenate(
-        [around[:3].ravel(), around[-3:].ravel(), around[:, :3].ravel(), around[:, -3:].ravel()]
-    )
-    return bool(is_true and (np.abs(rim - np.median(rim)) <= 1).mean() > 0.6)

@@ -43,9 +43,11 @@ class Keypoints:
         """The strongest `count`, at no more than `side` pixels across."""
         small = shrink(grey, side)
         even = evened(
-            small if max(small.shape) > SMALLEST_SIDE else fit(small, SMALLEST_SIDE), 8, 6
+            small if max(small.shape) > SMALLEST_SIDE else fit(small, SMALLEST_SIDE), 8, 4
         )
-        orb = cv2.ORB.create(count, LEVEL_STEP, LEVELS, edgeThreshold=6, patchSize=21)
+        orb = cv2.ORB.create(
+            count, LEVEL_STEP, LEVELS, edgeThreshold=6, patchSize=21, fastThreshold=12
+        )
         points = orb.detect(even) if min(even.shape) > 16 else ()
         x, y, angle, levels = np.reshape([(*p.pt, p.angle, p.octave) for p in points], (-1, 4)).T
         sizes = LEVEL_STEP**levels
@@ -76,7 +78,7 @@ class Keypoints:
 class Proposal:
     """A transform from the original to the copy, and how many keypoints speak for it."""
 
-    votes: int
+    votes: float
     transform: Array
 
 
@@ -118,7 +120,7 @@ def _matches(original: Keypoints, copy: Keypoints) -> tuple[Array, Array]:
     nearest = alike.argmax(axis=1)
     best = alike[rows, nearest]
     alike[rows, nearest] = 0
-    ratios = (1.001 - best) / (1.001 - alike.max(axis=1))
+    ratios = (1.001 - best) / (1.001 - alike[rows, alike.argmax(axis=1)])  # Quicker than max.
     rows = np.argsort(ratios, kind="stable")[: int((ratios < MAX_RATIO**2).sum())]
     rows = rows[np.sort(np.unique(nearest[rows], return_index=True)[1])]
     return rows[:MOST_MATCHES], nearest[rows[:MOST_MATCHES]]

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from retriever.originals.geometry import area, mapped, outline_of, share_within
-from retriever.originals.insets import Edges
+from retriever.originals.edges import Edges
+from retriever.originals.geometry import area, mapped, share_within
 from retriever.originals.judging import Proof
 
 # Pictures whose areas differ by less than this share show the same.
-SAME_EXTENT = 0.06
+SAME_EXTENT = 0.1
 
 
 def best_first(proofs: Sequence[Proof], sizes: Sequence[tuple[int, int]]) -> list[int]:
     """Positions in `proofs`. A screenshot or a frame around another of them shows nothing more."""
-    outlines = [mapped(one.transform, outline_of(one.pair.original)) for one in proofs]
+    outlines = [one.outline for one in proofs]
     areas = [area(outline) for outline in outlines]
 
     def is_frame(number: int) -> bool:
@@ -31,6 +31,7 @@ def best_first(proofs: Sequence[Proof], sizes: Sequence[tuple[int, int]]) -> lis
 
     frames = [is_frame(number) for number in range(len(proofs))]
     fullest = max((one for one, is_so in zip(areas, frames, strict=True) if not is_so), default=1)
+    largest = max(map(math.prod, sizes), default=1)
 
     def key(number: int) -> tuple[float, ...]:
         agreement = proofs[number].agreement
@@ -38,6 +39,8 @@ def best_first(proofs: Sequence[Proof], sizes: Sequence[tuple[int, int]]) -> lis
             frames[number],
             math.floor(abs(math.log(fullest / areas[number])) / SAME_EXTENT),
             round(agreement.written_on_original, 1) if agreement else 0,
+            math.floor(math.log(largest / math.prod(sizes[number])) / SAME_EXTENT),
+            not proofs[number].is_untouched,
             -math.prod(sizes[number]),
             -proofs[number].similarity,
         )
