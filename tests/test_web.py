@@ -159,7 +159,10 @@ def test_a_full_certificate_is_one_a4_page(page, cli, samples):
     limits = ["not raw/whole=20%", "broken=3%", "roasted=9%", "length under 18=5%", "area>300=1%"]
     flags = [part for limit in limits for part in ("--limit", limit)]
     about = ["--supplier", MARKUP * 9, "--certificate", "lot.html"]
-    cli("grade", TRAY, SAMPLES / "reference", "--pool", "--each-object", *flags, *about)
+    shutil.copytree(
+        SAMPLES / "reference", "lot", ignore=shutil.ignore_patterns("[123]*", "0[3-9]*")
+    )
+    cli("grade", TRAY, "lot", "--pool", "--each-object", *flags, *about)
     page.goto(Path("lot.html").absolute().as_uri())
     expect(page.locator(".result")).to_have_text("fail")
     assert page.locator("figure img").count() >= 7 and str(SAMPLES) not in page.content()

@@ -52,6 +52,19 @@ def test_a_check_becomes_the_reference_that_label_makes(samples, http_client):
     assert by_page.kept and (by_page.kept, by_page.own_scale) == (by_command.kept, True)
 
 
+def test_the_sheet_can_be_taken_in_and_its_coin_is_no_goods(index, http_client):
+    Path("cut.jpg").write_bytes(QUERY.read_bytes()[:999])
+    index.grade([TRAY, "cut.jpg"], each_object=True)
+    sheet = Path("lot.csv")
+    sheet.write_bytes(http_client.get("/lots/1/sheet.csv").content)
+    assert index.sheet_changes(sheet) is None
+    sheet.write_text(
+        sheet.read_text("utf-8").replace("15,not goods,,", "15,not goods,yes,"), "utf-8"
+    )
+    assert index.label_from(sheet).skipped == []
+    assert decisions(index) == {"tray.jpg #15": "not goods"} and index.info().images == 6
+
+
 def test_grading_again_keeps_the_guess_that_was_checked(index, http_client):
     one = index.grade(make_lot("lot", 2)).record.objects[0]
     answer(http_client, one, "mouldy")

@@ -14,6 +14,11 @@ from serving import MARKUP, PHONE, client_of, decisions, make_lot, serving, told
 from support import FOREIGN, QUERY, TRAY, write_plugin
 
 pytest_plugins = ["web_fixtures"]
+DROP = """(files) => {
+  const dataTransfer = new DataTransfer();
+  for (const name in files) dataTransfer.items.add(new File([new Uint8Array(files[name])], name));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
 
 
 @pytest.fixture
@@ -199,10 +204,10 @@ def test_on_a_phone_nothing_needs_a_scroll_and_only_the_screen_is_confirmed(inde
 
 def test_a_lot_from_dropped_photos_to_its_certificate(index, address, tab):
     files = sorted(Path(make_lot("lot", 4, kinds=["raw"])).iterdir())
-    Path("cut.jpg").write_bytes(QUERY.read_bytes()[:999])
     page = tab(f"{address}#lots")
-    page.click("#new-lot")
-    page.set_input_files("#photos", [*files, "cut.jpg"])
+    page.evaluate(DROP, {"cut.jpg": list(QUERY.read_bytes()[:999]), "notes.txt": []})
+    expect(page.locator("#others")).to_contain_text("1 other file, such as notes.txt")
+    page.set_input_files("#photos", files)
     for name, value in {
         "name": MARKUP,
         "supplier": "Sol",
@@ -243,11 +248,13 @@ def test_trays_with_a_coin_and_photos_that_show_nothing(index, address, tab):
     Path("my lot").mkdir()
     shutil.copy(TRAY, "my lot")
     Image.new("RGB", (300, 200), "white").save("my lot/bare.png")
+    Path("my lot/plan.psd").touch()
     Path("my lot/cut.jpg").write_bytes(FOREIGN.read_bytes()[:999])
     page = tab(f"{address}#lots/new")
     page.check("[name=trays]")
     page.fill("[name=folder]", f' "{Path("my lot").absolute()}" ')
     page.keyboard.press("Enter")
+    told(page, "passed over 1 file")
     page.click("text=See which")
     expect(page.locator(".trouble")).to_contain_text(["no object found", "cut.jpg"])
     page.click(".strip a")

@@ -2,42 +2,33 @@
 
 import datetime
 import getpass
-import hashlib
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from retriever.answering.lot import Lot
 from retriever.answering.query import answer
-from retriever.answering.request import Origin, Query, listed_images
+from retriever.answering.recording import digit_keys, forecast_of, lot_objects
+from retriever.answering.request import Query, listed_images
 from retriever.answering.snapshot import Reader, Snapshot
-from retriever.arrays import Array
 from retriever.errors import RetrieverError, StoreError, UsageError
 from retriever.imaging.framing import Framing
 from retriever.lots.assessment import Assessment
-from retriever.lots.limits import NOT_GOODS, LotLimit
-from retriever.lots.record import DIGIT_KEYS, Forecast, LotObject, LotRecord
+from retriever.lots.limits import LotLimit
+from retriever.lots.record import LotRecord
 from retriever.lots.summary import Summary
 from retriever.progress import Progress
 from retriever.results import Result, Skipped
 from retriever.spelling import is_slip, spelling_key
-from retriever.store import classes, corrections, lot_answers, lots, unlearned
-from retriever.store.database import Database, Store
-from retriever.store.identity import decisions
+from retriever.store import classes, lot_answers, lots, unlearned
+from retriever.store.database import Store
 from retriever.text import as_label, listed
 
 log = logging.getLogger("retriever")
-
-# The digit keys that a new lot leaves free, for the classes that turn up in it.
-SPARE_KEYS = 2
-# A reference of good samples alone has no class for what is not good.
-DEFECT = "defect"
 
 
 @dataclass(frozen=True)
@@ -164,13 +155,13 @@ def _continued(
     if not old and earlier:
         log.warning("This is a new lot, and #%d stays as it is.", earlier[0].id)
     kept = {one[:3]: one for one in old.objects} if old else {}
-    objects = _objects(snapshot.db, found, kept)
+    objects = lot_objects(snapshot.db, found, kept)
     is_same = old and [one[:3] for one in old.objects] == places
     if old and not is_same:
         added, gone = len({*places} - {*kept}), len({*kept} - {*places})
         log.warning("Going on with lot #%d: %d added, %d gone.", old.id, added, gone)
     is_begun = bool(old and is_same and old.id in lots.begun(snapshot.db))
-    forecast = old.forecast if old and is_begun else _forecast(snapshot, objects, found)
+    forecast = old.forecast if old and is_begun else forecast_of(snapshot, objects, found)
     today = str(datetime.date.today())
     lot = old or LotRecord(_name(sources), None, _account(), today, [], [], {}, [], forecast)
     troubles = [one for one in answers if isinstance(one, Skipped)]
@@ -187,36 +178,8 @@ def _continued(
         left_out={path: why for path, why in causes.items() if path in lot.left_out},
         objects=objects,
         forecast=forecast,
-        keys=lot.keys if lot.checked else _keys(snapshot.classes, objects),
+        keys=lot.keys if lot.checked else digit_keys(snapshot.classes, objects),
     ), is_begun
-
-
-def _objects(
-    db: Database, found: list[tuple[Result, Origin]], kept: Mapping[Any, LotObject]
-) -> list[LotObject]:
-    """One that a person has decided on keeps the guess that was made before she looked."""
-    decided: dict[str, list[str | None]] = {}
-    objects = []
-    for one, origin in found:
-        if one.content not in decided:
-            is_part = origin.query.crop and not one.number
-            labels = [] if is_part else corrections.of_photo(db, origin.photo.hash)
-            decided[one.content] = decisions(labels, [k.place for k in origin.photo.pictures])
-        old = kept.get(place := (one.content, one.number, one.box))
-        decision = decided[one.content][origin.row] or (old.decision if old else None)
-        guess = old if old and decision else one
-        objects.append(
-            LotObject(*place, one.file, one.flaw, one.size, guess.label, guess.verdict, decision)
-        )
-    return objects
-
-
-def _keys(names: Sequence[str], objects: Sequence[LotObject]) -> list[str]:
-    """Of many classes, those that the lot seems to have most of."""
-    counts = Counter(one.label for one in objects)
-    goods = [name for name in names if spelling_key(name) != NOT_GOODS]
-    common = sorted(sorted(goods, key=lambda name: -counts[name])[: DIGIT_KEYS - SPARE_KEYS])
-    return [*common, DEFECT] if len(common) == 1 and common != [DEFECT] else common
 
 
 def _is_this_lot(
@@ -228,39 +191,6 @@ def _is_this_lot(
     if [one[:3] for one in old.objects] == places:
         return not is_other or old.sources == sources
     return not is_other and Assessment(old).summary.result not in ("pass", "fail")
-
-
-def _random_order(objects: Sequence[LotObject]) -> Array:
-    """Each object draws its own place, so neither grading again nor more photos redraw it."""
-    seen, draws = Counter[str](), []
-    for name in (f"{one.content} {one.number}" for one in objects):
-        seen[name] += 1
-        draws.append(hashlib.sha256(f"{name} {seen[name]}".encode()).hexdigest())
-    return np.argsort(draws).astype(np.int64)
-
-
-def _forecast(
-    snapshot: Snapshot, objects: list[LotObject], found: list[tuple[Result, Origin]]
-) -> Forecast:
-    model, predictions = snapshot.grader.model, [origin.prediction for _, origin in found]
-    names = model.classes if model else []
-    in_bulk = {one.hash.hex() for one in corrections.where(snapshot.db, "in_bulk")}
-    is_new = [
-        not one.decision and one.content not in in_bulk and r.matches[0].similarity < 1
-        for one, (r, _) in zip(objects, found, strict=True)
-    ]
-    return Forecast(
-        snapshot.state.model_key,
-        model.method if model else "",
-        names,
-        model.calibration if model and len(names) > 1 else None,
-        np.array([one.scores for one in predictions], np.float32).reshape(
-            len(found), len(names) or 1
-        ),
-        np.array([one.is_strange for one in predictions], np.int32),
-        np.array(is_new, np.int32),
-        _random_order(objects),
-    )
 
 
 def _name(sources: list[str]) -> str:

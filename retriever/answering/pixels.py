@@ -15,7 +15,7 @@ from retriever.arrays import Array, Box
 from retriever.errors import ImageError
 from retriever.imaging.decode import Photo, decode, read_file
 from retriever.imaging.resize import shrink
-from retriever.imaging.windows import window_pixels
+from retriever.imaging.windows import MAX_DETAIL_SIDE, window_pixels
 from retriever.lots.record import LotObject
 from retriever.results import Match
 from retriever.store import corrections, references, thumbnails
@@ -23,6 +23,8 @@ from retriever.store.database import Store
 from retriever.store.identity import by_place
 
 TRAY_SIDE = 2000
+# An object that is shown larger than this is cut from its photo's own pixels.
+LARGE_SIDE = 640
 MISSING_GREY = 200
 # A browser asks for the objects of one tray at the same time.
 _decoding = [threading.Lock() for _ in range(16)]
@@ -33,6 +35,8 @@ def of_file(path: str, box: Box | None, side: int, white: float | None) -> Array
     try:
         if box is None:
             return shrink(decode(read_file(path), side, white).rgb, side)
+        if side > LARGE_SIDE:
+            return shrink(window_pixels(decode(read_file(path), MAX_DETAIL_SIDE, white), box), side)
         return shrink(window_pixels(tray(path, white), box), side)
     except (ImageError, OSError):
         return None

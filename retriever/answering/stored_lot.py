@@ -9,8 +9,7 @@ from retriever.answering.query import answer
 from retriever.answering.request import Query
 from retriever.answering.snapshot import Reader
 from retriever.arrays import Array
-from retriever.errors import RetrieverError
-from retriever.lots.record import LotObject, LotRecord
+from retriever.lots.record import LotRecord
 from retriever.results import Result, Skipped
 from retriever.store import lot_answers, lots
 from retriever.store.database import Database, Store
@@ -37,16 +36,10 @@ def bare_results(lot: LotRecord) -> list[Result]:
     ]
 
 
-def find(db: Database, lot: int, key: str) -> LotObject:
-    if not (found := [one for one in lots.on_photo(db, lot, key) if one.key == key]):
-        raise RetrieverError("The lot no longer has that object. Open the lot again.")
-    return found[0]
-
-
 def drawn(store: Store, lot: int, key: str, side: int, as_heat: bool) -> Array | None:
     """An object with its spot boxed, or its heat map. Never another photo of the same name."""
     with store.reading() as db:
-        one, white = find(db, lot, key), lots.framing(db, lot).white
+        one, white = lots.find_object(db, lot, key), lots.framing(db, lot).white
         (result,) = lot_answers.load(db, lot, [one])
     if not pixels.is_unchanged(one):
         return pixels.of_lot_object(store, one, side, white)
@@ -57,7 +50,7 @@ def drawn(store: Store, lot: int, key: str, side: int, as_heat: bool) -> Array |
 def looked_at_again(reader: Reader, lot: int, key: str) -> Result | None:
     """What the index says of an object today. None if its photo has gone or changed."""
     with reader.store.reading() as db:
-        one, framing = find(db, lot, key), lots.framing(db, lot)
+        one, framing = lots.find_object(db, lot, key), lots.framing(db, lot)
     query = Query(one.path, crop=one.box, each_object=framing.each_object)
     query = replace(query, mm_per_pixel=framing.mm_per_pixel, coin_mm=framing.coin_mm)
     found = [k for k in answer(reader, query) if isinstance(k, Result) and k.content == one.content]

@@ -40,7 +40,7 @@ def run(
     from retriever.web.server import serve
 
     def on_ready(address: str) -> None:
-        address += f"#lots/{number}" if number else ""
+        address += view
         terminal.say(f"Serving on {address} until Ctrl-C.")
         if browser and sys.stderr.isatty():
             # Through a private file, since every account can read a browser's command line.
@@ -60,6 +60,9 @@ def run(
             coin_mm=coin_mm,
         )
         desk = Desk(index, query)
-        number = desk.grade(replace(query, images=pasted_path(lot)), index.progress) if lot else 0
+        view = ""
+        if lot:
+            number, _ = desk.grade(replace(query, images=pasted_path(lot)), index.progress)
+            view = f"#lots/{number}"
         index.progress = quietly
         serve(desk, port, on_ready)

@@ -6,7 +6,6 @@ No photo is read, so that it takes milliseconds. The next refit cuts the labels'
 from collections.abc import Sequence
 from dataclasses import replace
 
-from retriever.errors import RetrieverError
 from retriever.labelling import actions
 from retriever.labelling.actions import Answer, Done
 from retriever.labelling.photos import spelled
@@ -23,14 +22,12 @@ def check(db: Database, lot: int, answers: Sequence[Answer]) -> Done:
     """An object that already has the label stays as it is, so asking twice does it once."""
     spelling, edits, names, stale = classes.spelling(db), [], [], 0
     for answer in {one.key: one for one in answers}.values():
-        beside = lots.on_photo(db, lot, answer.key)
-        if not (one := next((one for one in beside if one.key == answer.key), None)):
-            raise RetrieverError("The lot no longer has that object. Open the lot again.")
+        one = lots.find_object(db, lot, answer.key)
         label = None if answer.label is None else spelled(answer.label, spelling)
         if one.decision != label and one.decision != answer.was:
             stale += 1
         elif one.decision != label:
-            edits.append(_edit(db, one, beside, label))
+            edits.append(_edit(db, one, lots.on_photo(db, lot, one.key), label))
             names.append(one.name)
     edit = Edit.joined(edits)
     given = (one.label for one in edit.added if spelling_key(one.label) != NOT_GOODS)

@@ -15,6 +15,7 @@ from retriever.errors import ImageError, RetrieverError
 from retriever.imaging.decode import read_file
 from retriever.imaging.framing import Framing
 from retriever.labelling.photos import PhotoToLabel
+from retriever.lots.limits import NOT_GOODS
 from retriever.results import Skipped
 from retriever.sheets.locating import Locator
 from retriever.sheets.reading import ZIP_START, Row, read_sheet
@@ -132,7 +133,7 @@ class Answers:
             raise Unclear(f"'{text}' is no class, or Excel has changed it; use an .xlsx sheet")
         if known and label not in self._spelling.classes and text.lower() in MARKS:
             raise Unclear(f"'{text}' is no class; a yes belongs under 'confirmed'")
-        if known and not is_changed and label not in self._spelling.classes:
+        if known and not is_changed and label not in {*self._spelling.classes, NOT_GOODS}:
             raise Unclear(f"the index no longer has a class '{text}'")
         return self._spelling.learn(label)
 

@@ -86,7 +86,7 @@ class PhotoToLabel:
             of_photo,
             own_scale=coin_mm != index.coin_mm if coin_mm else scale != index.mm_per_pixel,
             coin_mm=coin_mm,
-            kept=cutout.to_png(),
+            kept=None if cutout.flaw in NO_GOODS_FLAWS else cutout.to_png(),
         )
 
 
@@ -143,8 +143,9 @@ def keep_copies(store: Store, framing: Framing, everything: bool) -> None:
                 photo = PhotoToLabel(path, read_file(path), own, framing)
             if photo.hash == one.hash:
                 copy = photo.correction(photo.chosen(one.number, one.box)[0], one.label, False)
-                with store.writing() as db:
-                    corrections.set_copy(db, one, copy)
+                if copy.kept:
+                    with store.writing() as db:
+                        corrections.set_copy(db, one, copy)
 
 
 def _to_cut(

@@ -121,7 +121,8 @@ class Assessment:
         lot, known = self.record, self.record.forecast.classes
         if 2 * sum(one.flaw == "tray" for one in lot.objects) > len(lot.objects):
             return "whole trays were taken for single objects; grade with --each-object"
-        for new in sorted({one.decision for one in lot.objects if one.decision} - {*known}):
+        answers = {one.decision for one in lot.objects if one.decision and one.is_goods}
+        for new in sorted(answers - {*known}):
             for meant in (name for name in known if is_slip(new, name)):
                 if any(one.covers(new) != one.covers(meant) for one in lot.limits):
                     return f"'{new}' may be a slip for '{meant}'; mend it with 'label --rename'"

@@ -6,9 +6,10 @@ from typing import Any
 
 from retriever.answering.lot import Lot
 from retriever.labelling.lot_sheet import row_id
+from retriever.lots.limits import NOT_GOODS
 from retriever.lots.record import object_key
 from retriever.lots.summary import Summary
-from retriever.results import Result
+from retriever.results import NO_GOODS_FLAWS, Result
 from retriever.sheets.writing import csv_bytes
 from retriever.study.scores import Mistake, Score
 
@@ -66,16 +67,17 @@ def stored_lot_rows(lot: Lot) -> list[dict[str, Any]]:
 
 def lot_row(result: Result, given: str | None = None, is_next: bool = False) -> dict[str, Any]:
     """A row of the sheet that `label --from` reads back. `given` is a person's label."""
+    predicted = NOT_GOODS if result.flaw in NO_GOODS_FLAWS else result.label
     row = {
         "file": result.file,
         "object": result.number or None,
-        "label": given or result.label,
+        "label": given or predicted,
         "confirmed": "yes" if given else None,
         "check": "next" if is_next else None,
         "verdict": result.verdict,
         "confidence": result.confidence,
         "reason": result.reason,
-        "predicted": result.label,
+        "predicted": predicted,
         **_place(result),
         **_finding(result),
     }

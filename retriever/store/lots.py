@@ -67,6 +67,12 @@ def on_photo(db: Database, lot: int, key: str) -> list[LotObject]:
     return list({one.key: one for one in found.values()}.values())
 
 
+def find_object(db: Database, lot: int, key: str) -> LotObject:
+    if not (found := [one for one in on_photo(db, lot, key) if one.key == key]):
+        raise RetrieverError("The lot no longer has that object. Open the lot again.")
+    return found[0]
+
+
 def graded_as(db: Database, label: Correction) -> tuple[LotObject, Framing] | None:
     """The object that has this label, and how it was framed, in the newest lot that has it."""
     place = [label.hash.hex(), label.number, label.box and json.dumps(label.box)]

@@ -11,10 +11,11 @@ from retriever.errors import ImageError, RetrieverError, UsageError
 from retriever.labelling import actions
 from retriever.results import Match
 from retriever.store import unlearned
-from retriever.web import browsing, checking, finding, lots, mapping
+from retriever.web import browsing, checking, finding, lot_photos, lots, mapping
 from retriever.web.desk import Desk, TheDesk
 from retriever.web.guard import Guard
-from retriever.web.rendering import Id, as_json, for_the_page, picture, rendered
+from retriever.web.parameters import Id
+from retriever.web.rendering import as_json, for_the_page, picture, rendered
 
 
 def create_app(desk: Desk, port: int, token: str) -> FastAPI:
@@ -26,7 +27,7 @@ def create_app(desk: Desk, port: int, token: str) -> FastAPI:
     app.get("/status")(_status)
     app.get("/references/{number}")(_reference)
     app.post("/actions/{number}/{way}")(_turn)
-    for part in (finding, lots, checking, browsing, mapping):
+    for part in (finding, lots, checking, lot_photos, browsing, mapping):
         app.include_router(part.routes)
     # Windows takes file types from its registry, where .js is often plain text.
     mimetypes.add_type("text/javascript", ".js")

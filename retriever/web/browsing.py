@@ -15,18 +15,9 @@ from retriever.store import classes
 from retriever.study.catalogue import Catalogue, Entry
 from retriever.study.suggestions import guesses, to_label_next
 from retriever.web.desk import Desk, TheDesk
-from retriever.web.rendering import (
-    Answers,
-    Board,
-    Keys,
-    Page,
-    Room,
-    Start,
-    address,
-    as_json,
-    rendered,
-    view,
-)
+from retriever.web.parameters import Answers, Keys, Room, Start
+from retriever.web.rendering import address, as_json, rendered
+from retriever.web.views import Board, Page, view
 
 SCOPE, SHOWN_A_CLASS, A_PAGE = "reference", 6, 60
 Text = Annotated[str, Body(max_length=4096)]

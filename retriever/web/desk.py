@@ -1,9 +1,11 @@
 """What the routes work with. All that must last is in the index, so a restart loses nothing."""
 
+import logging
 import os
 import shlex
 from contextlib import suppress
 from dataclasses import replace
+from logging.handlers import BufferingHandler
 from typing import Annotated
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -21,6 +23,9 @@ from retriever.progress import Progress, quietly
 from retriever.store import lots
 from retriever.store.database import Store
 from retriever.web.refitter import Refitter
+
+MOST_WARNINGS = 100
+log = logging.getLogger("retriever")
 
 
 class Desk:
@@ -45,26 +50,28 @@ class Desk:
         with self.store.reading() as db:
             return lots.load(db, number)
 
-    def grade(self, query: LotQuery, progress: Progress = quietly) -> int:
-        """Grade and store a lot, and return its number."""
+    def grade(self, query: LotQuery, progress: Progress = quietly) -> tuple[int, list[str]]:
+        """Grade and store a lot. Returns its number, and the warnings."""
 
         def report(stage: str, done: int, total: int) -> None:
             self.grading = stage, done, total
             progress(stage, done, total)
 
         with self.refitter.paused():  # A publication would make the grading start over.
+            log.addHandler(warnings := BufferingHandler(MOST_WARNINGS))
             try:
                 lot = keeping.grade(self.reader, query, report)
                 if len(lot.record.objects) == 1 and not lot.record.id:  # Stored only if named.
                     lot = keeping.grade(self.reader, replace(query, name=lot.record.name), report)
             finally:
                 self.grading = None
+                log.removeHandler(warnings)
         if not lot.record.objects:
             path, cause = next(iter(lot.record.not_graded.items()))
             raise UsageError(f"Nothing could be graded. {path}: {cause}.")
         if not lot.record.id:
             raise RetrieverError(f"The lot cannot be stored in {self.store.name}. Is it read-only?")
-        return lot.record.id
+        return lot.record.id, [one.getMessage() for one in warnings.buffer]
 
     def close(self) -> None:
         self.refitter.close()

@@ -19,7 +19,8 @@ from retriever.imaging.windows import window_pixels
 from retriever.report.pictures import data_url
 from retriever.results import Result, Skipped
 from retriever.web.desk import TheDesk
-from retriever.web.rendering import Upload, as_json, rendered
+from retriever.web.parameters import Upload
+from retriever.web.rendering import as_json, rendered
 
 PREVIEW_SIDE, HEAT_SIDE = 900, 384
 routes = APIRouter()

@@ -1,6 +1,5 @@
 """The Lots tab: past lots, a new one, a lot's details, and its sheet and certificate."""
 
-import datetime
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -12,6 +11,7 @@ from retriever.answering import keeping
 from retriever.answering.keeping import LotQuery
 from retriever.answering.stored_lot import restored
 from retriever.errors import UsageError
+from retriever.imaging.scan import SUPPORTED
 from retriever.lots.limits import NOT_GOODS, LotLimit
 from retriever.lots.record import LotRecord
 from retriever.report.certificate import certificates
@@ -20,7 +20,9 @@ from retriever.spelling import spelling_key
 from retriever.store import classes, lots
 from retriever.web import uploads
 from retriever.web.desk import Desk, TheDesk, pasted_path
-from retriever.web.rendering import Id, Page, Start, Upload, as_json, rendered, view
+from retriever.web.parameters import Id, Start, Upload
+from retriever.web.rendering import as_json, for_the_page, rendered
+from retriever.web.views import Page, view
 
 LOTS_A_PAGE = 100
 routes = APIRouter()
@@ -114,8 +116,8 @@ def _form(
         checker=checker,
         framing=lot.framing if lot else desk.framing,
         batch=lot and uploads.batch_of(desk.index.path, lot.sources),
-        today=datetime.date.today(),
-        choices=[*(f"not {name}" for name in names), *names[: len(names) * (len(names) > 1)]],
+        endings=sorted(SUPPORTED),
+        choices=[*names, *(f"not {name}" for name in names)],
     )
     return view(html, aside=f"lots/{lot.id}/standing" if lot else None)
 
@@ -139,17 +141,17 @@ def grade(desk: TheDesk, form: LotForm) -> Response:
         raise UsageError("Pick or drop the lot's photos, or give their folder.")
     with desk.store.reading() as db:
         earlier = lots.names(db)
-    number = desk.grade(form.query(desk.options, [folder]))
+    number, warnings = desk.grade(form.query(desk.options, [folder]))
     known = "These photos were graded before, so their lot goes on, with its checks."
-    return _opened(number, known if number in earlier else "Graded.")
+    return _opened(number, known if number in earlier else "Graded.", *warnings)
 
 
 @routes.post("/lots/{number}/grading")
 def grade_again(desk: TheDesk, number: Id, form: LotForm) -> Response:
     amend(desk, number, form)
-    now = desk.grade(form.query(desk.options, desk.lot(number).sources))
+    now, warnings = desk.grade(form.query(desk.options, desk.lot(number).sources))
     other = "These are other photos than were judged, so this is a new lot. The earlier one stays."
-    return _opened(now, "Graded again. Your checks stay." if now == number else other)
+    return _opened(now, "Graded again. Your checks stay." if now == number else other, *warnings)
 
 
 @routes.post("/lots/{number}/details")
@@ -159,8 +161,8 @@ def amend(desk: TheDesk, number: Id, form: LotForm) -> Response:
     return _opened(number, "Saved the lot's details.")
 
 
-def _opened(number: int, words: str) -> Response:
-    return as_json({"words": words, "go": f"lots/{number}"})
+def _opened(number: int, *words: str) -> Response:
+    return as_json({"words": for_the_page(" ".join(words)), "go": f"lots/{number}"})
 
 
 @routes.post("/lots/{number}/removal")

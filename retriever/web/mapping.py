@@ -10,7 +10,9 @@ from retriever.study.catalogue import Catalogue
 from retriever.study.overview import last_drawn, steady_map
 from retriever.web.browsing import digits
 from retriever.web.desk import TheDesk
-from retriever.web.rendering import Answers, Board, Page, Start, address, as_json, rendered, view
+from retriever.web.parameters import Answers, Start
+from retriever.web.rendering import address, as_json, rendered
+from retriever.web.views import Board, Page, view
 
 SCOPE, LABELS, SHOWN_AT_ONCE = "map", "/map/labels", 300
 routes = APIRouter()

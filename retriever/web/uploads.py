@@ -9,7 +9,7 @@ from pathlib import Path
 
 from retriever.atomic import replacing
 from retriever.errors import RetrieverError, UsageError
-from retriever.imaging.scan import SUPPORTED, UNSUPPORTED, mark_as_output, suffix
+from retriever.imaging.scan import SUPPORTED, mark_as_output, suffix
 
 BATCH = r"^\d{4}-\d\d-\d\d-[0-9a-f]{8}$"
 """The name of one lot's folder, which the page draws."""
@@ -53,8 +53,8 @@ def safe_name(name: str) -> tuple[str, str]:
     >>> safe_name("..\\a/.b:c.JPG"), safe_name("nul.png"), safe_name(".png")
     (('b_c', '.JPG'), ('_nul', '.png'), ('photo', '.png'))
     """
-    if suffix(name) not in SUPPORTED | UNSUPPORTED:
-        raise UsageError("That is no photo. Clear the picked files, and pick only photos.")
+    if suffix(name) not in SUPPORTED:
+        raise UsageError("That is no type of photo that retriever reads.")
     stem, _, ending = re.split(r"[/\\]", name)[-1].rpartition(".")
     stem = "".join(
         "_" if one in '<>:"|?*' or unicodedata.category(one)[0] == "C" else one for one in stem

@@ -56,7 +56,7 @@ onChange(() => {
 
 onPress("[data-select]", (button) => toggle(button.closest(".tile")));
 onPress("[data-select-all]", (button) => selectAll(button.closest(".group")));
-onPress("[data-digit]", (button) => label(button.value));
+onPress("[data-digit], [data-class]", (button) => label(button.value));
 onPress("#confirm", confirm);
 onPress("#remove", () => label(null));
 onPress("#undo, #redo", (button) => turn(button.id));

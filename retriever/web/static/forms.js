@@ -23,7 +23,7 @@ on("submit", "form[data-post]", async (form, event) => {
   if (form.inert) return;
   const { post: url, busy: words = "Saving" } = { ...form.dataset, ...event.submitter?.dataset };
   const [fields, { visit }] = [fieldsOf(form), state];
-  const takesPhotos = form.id === "lot-form" && state.picked && !url.endsWith("/details");
+  const takesPhotos = form.id === "lot-form" && state.picked?.files.length && !url.endsWith("/details");
   form.inert = true;
   change({ notice: null });
   await busy(words, async (job) => {

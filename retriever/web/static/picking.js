@@ -4,8 +4,6 @@ import { call, withParameters } from "./server.js";
 import { change, onChange, state } from "./state.js";
 
 const AT_ONCE = 4;
-// What lies in a folder beside its photos. Anything else is sent, so that a lot lacks nothing unnoticed.
-const CLUTTER = /^\.|^thumbs\.db$|\.(ini|txt|csv|xlsx?|json|xml|xmp|aae|html?|pdf|docx?|mov|mp4|zip)$/i;
 
 /** All files of a drop, also those within folders. */
 export function dropped({ items, files }) {
@@ -25,10 +23,14 @@ async function filesOf(entries) {
   return files;
 }
 
-export function pick(files) {
-  const photos = [...files].filter(({ name }) => !CLUTTER.test(name));
-  const picked = state.picked ?? { files: [], sent: new Set() };
-  change({ picked: { ...picked, files: [...picked.files, ...photos] } });
+/** Hidden files are the system's own. Any others that are no photos are named, and not sent. */
+export function pick(given) {
+  const endings = $("photos").accept.split(",");
+  const { files = [], others = [], sent = new Set(), batch } = state.picked ?? {};
+  for (const file of [...given].filter(({ name }) => !name.startsWith("._") && name !== ".DS_Store")) {
+    (endings.some((ending) => file.name.toLowerCase().endsWith(ending)) ? files : others).push(file);
+  }
+  change({ picked: { files, others, sent, batch } });
 }
 
 /** Into the lot's `batch`, or a new one, which it returns. After a failure it goes on from there. */
@@ -64,5 +66,7 @@ onChange(() => {
   if (!$("picked")) return;
   const { picked } = state;
   $("picked").textContent = picked ? `${counted(picked.files.length, "photo")} picked` : $("picked").dataset.none;
+  const others = picked?.others.map(({ name }) => name) ?? [];
+  $("others").textContent = others.length ? `Passed over ${counted(others.length, "other file")}, such as ${others[0]}` : "";
   $("unpick").hidden = !picked;
 });

@@ -20,7 +20,7 @@ export const state = {
   status: {},
   /** The Find tab's `file`, its `size` once known, and the `box` on it, in shares of that size. */
   find: null,
-  /** For a lot's form: the `files`, their `batch` on the server, and which have been `sent`. */
+  /** For a lot's form: the `files`, the `others` that are no photos, their `batch`, and which have been `sent`. */
   picked: null,
 };
 
