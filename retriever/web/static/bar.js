@@ -64,7 +64,7 @@ onPress("#undo, #redo", (button) => turn(button.id));
 on("click", "#give", (button, event) => event.detail > 1 && event.preventDefault());
 on("submit", "#typed", (form, event) => {
   event.preventDefault();
-  if (!label($("label").value)) return;
+  if (!label($("label").value)) return $("label").select();
   form.reset();
   $("label").blur();
 });

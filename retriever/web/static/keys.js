@@ -6,6 +6,11 @@ import { change, state } from "./state.js";
 const takesClasses = () => Boolean(state.view?.board) && state.view.board.kind !== "map";
 const pressable = (key) => $("view").querySelector(`[data-press="${CSS.escape(key)}"]`);
 
+function startTyping() {
+  $("label").focus();
+  $("label").select();
+}
+
 function command({ key, code, shiftKey, ctrlKey, metaKey }) {
   const undo = () => turn(shiftKey ? "redo" : "undo");
   if (ctrlKey || metaKey) return key.toLowerCase() === "z" && undo;
@@ -18,10 +23,11 @@ function command({ key, code, shiftKey, ctrlKey, metaKey }) {
   const button = [...$("digits").children].find(({ dataset }) => dataset.digit === digit);
   if (button) return () => label(button.value);
   return {
-    Enter: confirm,
+    // A class that was typed before its pictures were clicked is still waiting for them.
+    Enter: $("label").value ? () => $("typed").requestSubmit() : confirm,
     Delete: () => label(null),
     u: undo,
-    l: () => $("label").focus(),
+    l: startTyping,
   }[key.length === 1 ? key.toLowerCase() : key];
 }
 
@@ -42,7 +48,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     if (!event.repeat || key.startsWith("Arrow")) action();
   } else if (/^\p{L}$/u.test(key) && !event.ctrlKey && !event.metaKey && takesClasses()) {
-    $("label").focus();
+    startTyping();
   }
 });
 
