@@ -99,7 +99,7 @@ def phone(image, rng, clutter, size=(2016, 1512)):
 
 
 def another_shot(image, rng):
-    """The camera turned and zoomed. Nothing moves, so this is harder to tell than most real shots."""
+    """The camera turned and zoomed. Nothing moves, which makes it harder than most real shots."""
     focal, size = 1.2 * max(image.size), tuple(round(0.7 * n) for n in image.size)
     zoom = focal * rng.choice([0.85, 1, 1, 1.4])
     turn = cv2.Rodrigues(np.array([rng.gauss(0, 0.025) for _ in "xyz"]))[0]
@@ -110,6 +110,27 @@ def another_shot(image, rng):
     return through_a_lens(rgb, rng, 0.5)
 
 
+def in_ornate_frame(image, rng):
+    grain = np.random.default_rng(rng.getrandbits(32)).integers(60, 220, (40, 50, 3), np.uint8)
+    frame = Image.fromarray(grain).resize((800, 640), Image.BICUBIC)
+    frame.paste(image.resize((480, 360)), (160, 140))
+    return frame
+
+
+def with_logo(image, rng):
+    image = image.resize((640, 480))
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((420, 360, 630, 470), "navy")
+    draw.text((430, 365), f"{words(rng, 9)}\n{words(rng, 9)}", "gold", font_size=44)
+    return image
+
+
+DECORATIONS = {
+    "post": lambda image, rng: post(image.resize((600, 400)), rng),
+    "meme": lambda image, rng: meme(image.resize((640, 480)), rng),
+    "frame": in_ornate_frame,
+    "logo": with_logo,
+}
 EDITS = {
     "crop": crop,
     "mirrored crop": lambda image, rng: ImageOps.mirror(crop(image, rng)),

@@ -26,6 +26,7 @@ SIDE, FINE_SIDE, SMALLEST_SIDE = 384, 512, 14
 GRID, FEWEST_POINTS = 14, 8
 # The zoom at one corner of a print is at most this many times that at another.
 MAX_FORESHORTENING = 2.5
+SAME_SHADING = 0.95
 
 
 @dataclass(frozen=True)
@@ -116,30 +117,54 @@ class Alignment:
 
 
 def aligned(pair: Pair, transform: Array) -> Alignment | None:
-    """None if the pictures do not follow each other. Without detail, the transform is kept."""
-    found = Alignment(transform, transform)
+    """None if the pictures do not follow each other."""
+    found = _by_tracks(pair, transform) or _by_shading(pair, transform)
+    is_possible = found and pair.is_possible(found.seen) and pair.is_possible(found.edited)
+    return found if is_possible else None
+
+
+def _by_tracks(pair: Pair, transform: Array) -> Alignment | None:
     for side, levels, reach in ((160, 2, 2.0), (SIDE, 2, 1.5), (SIDE, 0, 1.0)):
-        if not pair.is_possible(found.seen):
+        if not pair.is_possible(transform):
             return None
-        laid = Laid.of(pair, found.seen, side)
+        laid = Laid.of(pair, transform, side)
         start, end = laid.tracks(levels)
         if len(start) < FEWEST_POINTS:
-            break
+            return None
         step, fits = cv2.findHomography(start, end, cv2.RANSAC, reach, None, 200)
         if step is None or fits.sum() < max(FEWEST_POINTS, 0.35 * len(start)):
             return None
         start, end = start[fits.ravel() > 0], end[fits.ravel() > 0]
-        seen = laid.to_copy @ step @ np.linalg.inv(laid.to_original)
-        found = Alignment(seen, _edit(mapped(laid.to_original, start), mapped(laid.to_copy, end)))
-    return found if pair.is_possible(found.seen) and pair.is_possible(found.edited) else None
+        transform = laid.to_copy @ step @ np.linalg.inv(laid.to_original)
+    return Alignment(transform, _edit(mapped(laid.to_original, start), mapped(laid.to_copy, end)))
+
+
+def _by_shading(pair: Pair, transform: Array) -> Alignment | None:
+    """For pictures with no detail to follow, by Evangelidis and Psarakis (2008)."""
+    for side in (48, 96):
+        if not pair.is_possible(transform):
+            return None
+        laid = Laid.of(pair, transform, side)
+        one, other = (grey.astype(np.float32) for grey in (laid.original, laid.copy))
+        how = cv2.MOTION_AFFINE, (cv2.TERM_CRITERIA_COUNT, 12, 0), laid.inside.view(np.uint8), 3
+        try:
+            alike, step = cv2.findTransformECC(one, other, np.eye(2, 3, dtype=np.float32), *how)
+        except cv2.error:  # It did not converge.
+            return None
+        if alike < SAME_SHADING:
+            return None
+        start = outline_of(one)
+        end = mapped(np.vstack([step, (0, 0, 1)]), start - 0.5) + 0.5
+        transform = _edit(mapped(laid.to_original, start), mapped(laid.to_copy, end))
+    return Alignment(transform, transform)
 
 
 def realigned(pair: Pair, edit: Array) -> Array:
     """An editor's transform that was found on a preview, fitted again to the file's pixels."""
     laid = Laid.of(pair, edit, FINE_SIDE)
     start, end = laid.tracks(0)
-    if len(start) < FEWEST_POINTS:
-        return edit
+    if len(start) < FEWEST_POINTS or np.median(np.abs(end - start)) > 0.5:
+        return edit  # They follow noise.
     closer = _edit(mapped(laid.to_original, start), mapped(laid.to_copy, end))
     return closer if pair.is_possible(closer) else edit
 

@@ -17,8 +17,12 @@ BLURS = (0.7, 1.1, 1.7, 2.6, 4.0)
 DIFFERS_FROM = 0.5
 # Lettering and bars have most of their pixels in two tones; a photo has not.
 TWO_TONED = 0.6
-# Lettering changes a pixel by more than this many levels.
-INK = 30
+# What is thicker than these shares of the picture is another picture.
+THICKEST_BAR, THICKEST_STROKE = 0.3, 0.12
+# Lettering changes a pixel by more than this many levels, and has that much detail.
+INK, BOLD = 30, 10
+# How far from a side, as a share of the picture, a print is whole however it was trimmed.
+STRIP = 0.045, 0.07
 # With less detail than this, noise would decide.
 SMOOTH = 2.4
 
@@ -35,6 +39,7 @@ class Agreement:
         detail, error: the detail and what is left over, in grey levels, where there is most detail.
         differing: the share of the places with detail that show something else.
         written_on_copy, written_on_original: the share under lettering or a bar.
+        hidden: the share of the picture's detail that lies under those.
         tone_change, shading: by how many grey levels broad areas differ; and how many of those
             no one curve of tones explains.
         blur: by how many pixels the copy is less sharp; below 0 if the original is.
@@ -50,6 +55,7 @@ class Agreement:
     differing: float
     written_on_copy: float
     written_on_original: float
+    hidden: float
     tone_change: float
     shading: float
     blur: float
@@ -144,7 +150,8 @@ def as_edited(laid: Laid, whole_copy: Array) -> Agreement | None:
     original = _in_tones_of(laid.original, laid.copy, inside)
     one, other, blur = _equally_sharp(original, copy, inside)
     own, others = _around(one * one), _around(other * other)
-    if np.quantile(np.minimum(own, others)[inside], 0.85) < SMOOTH**2 and min(copy.shape) > 90:
+    sharp = int((np.minimum(own, others)[inside] > SMOOTH**2).sum())
+    if sharp < min(0.15 * inside.sum(), 30 * WINDOW**2) and min(copy.shape) > 90:
         return as_edited(laid.halved(), whole_copy)
     one = _filtered_like(one, other, inside)
     own, both = _around(one * one), _around(one * other)
@@ -157,11 +164,17 @@ def as_edited(laid: Laid, whole_copy: Array) -> Agreement | None:
     # Smoothing would blend a letter's two tones into many.
     native = warped(whole_copy, np.linalg.inv(laid.to_copy), size_of(copy), cv2.INTER_NEAREST)
     changed = np.abs(copy - original) > INK
-    on_copy, on_original = _written(differs, changed, (native, laid.original), (others, own))
+    on_copy, on_original = _written(
+        inside, differs, changed, (native, laid.original), (others, own)
+    )
     clear = inside & ~on_copy & ~on_original
     if not (kept := detailed & clear).any():
         return None
-    strong = clear & (energy >= np.quantile(energy[clear], 0.7))
+    strong = kept & (energy >= np.quantile(energy[kept], 0.65))
+    hidden = [
+        (mask & (under > NOISE**2)).sum() / max(1, (inside & (under > NOISE**2)).sum())
+        for mask, under in ((on_copy & inside, own), (on_original & inside, others))
+    ]
 
     def broadly(difference: Array) -> float:
         return float(np.median(np.abs(_around(difference * clear, 15)[clear])))
@@ -176,6 +189,7 @@ def as_edited(laid: Laid, whole_copy: Array) -> Agreement | None:
         differing=float(differs[kept].sum() / detailed.sum()),
         written_on_copy=float(on_copy[inside].mean()),
         written_on_original=float(on_original[inside].mean()),
+        hidden=float(sum(hidden)),
         tone_change=broadly(copy - laid.original),
         shading=broadly(copy - original),
         blur=blur,
@@ -185,28 +199,40 @@ def as_edited(laid: Laid, whole_copy: Array) -> Agreement | None:
 
 
 def _written(
-    differs: Mask, changed: Mask, greys: tuple[Array, Array], energies: tuple[Array, Array]
+    inside: Mask,
+    differs: Mask,
+    changed: Mask,
+    greys: tuple[Array, Array],
+    energies: tuple[Array, Array],
 ) -> list[Mask]:
     """Where each of two pictures has lettering or a bar that the other lacks."""
-    joined = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((WINDOW,) * 2))
+    window, side = np.ones((WINDOW, WINDOW)), min(inside.shape)
+    joined = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_CLOSE, window)
     count, parts, boxes, _ = cv2.connectedComponentsWithStats(joined)
-    written = [np.zeros(differs.shape, np.uint8) for _ in greys]
+    rim = ~cv2.erode(inside.view(np.uint8), window, borderValue=(0,)).view(bool)
+    written = [np.zeros(inside.shape, np.uint8) for _ in greys]
     for number in range(1, count):
         x, y, width, height, _ = boxes[number]
         box = slice(y, y + height), slice(x, x + width)
         part = parts[box] == number
         ink = part & changed[box]
-        if ink.sum() < 0.12 * part.sum():
+        if ink.sum() < 0.12 * part.sum() or _thickness(part) > THICKEST_BAR * side + 2 * WINDOW:
             continue
+        is_bar = part.mean() > 0.75 or (part & rim[box]).any()
+        is_thin = _thickness(ink) < THICKEST_STROKE * side + 4
         strength = [float(energy[box][part].mean()) for energy in energies]
         flat = [_two_toned(grey[box][ink], 3) > TWO_TONED for grey in greys]
         for this, other in ((0, 1), (1, 0)):
-            is_bolder = strength[this] > 2.5 * strength[other]
+            is_bolder = strength[this] > max(2.5 * strength[other], BOLD**2)
             is_lettering = is_bolder and _two_toned(greys[this][box][ink], 14) > TWO_TONED
-            if is_lettering or (flat[this] and not flat[other]):
+            if (is_lettering and (is_thin or is_bar)) or (is_bar and flat[this] > flat[other]):
                 written[this][box] |= part
                 break
-    return [cv2.dilate(one, np.ones((WINDOW,) * 2)).view(bool) for one in written]
+    return [cv2.dilate(one, window).view(bool) for one in written]
+
+
+def _thickness(mask: Mask) -> float:
+    return 2 * float(cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_C, 3).max())
 
 
 def _two_toned(values: Array, reach: int) -> float:
@@ -227,12 +253,14 @@ class Resemblance:
     Attributes:
         places: how many windows agree.
         usual: the correlation at the median place.
+        lacking: the share that does not agree in a strip near one side, at the worst side.
     """
 
     places: float
     agreeing: float
     contradicting: float
     usual: float
+    lacking: float
 
 
 def as_photographed(laid: Laid) -> Resemblance:
@@ -243,13 +271,18 @@ def as_photographed(laid: Laid) -> Resemblance:
     own, others, both = (_around(x, 13) for x in (one * one, other * other, one * other))
     detailed = laid.inside & (own > NOISE**2)
     if not detailed.any():
-        return Resemblance(0, 0, 1, 0)
+        return Resemblance(0, 0, 1, 0, 1)
     alike = (both / np.sqrt(np.abs(own * others) + 1e-6))[detailed]
     gain = float(np.median((others / np.maximum(own, 1e-6))[detailed]))
     is_seen = others[detailed] > 0.15 * gain * own[detailed]
+    rows, columns = np.nonzero(detailed)
+    down, across = rows / len(copy), columns / copy.shape[1]
+    strips = [(STRIP[0] < way) & (way < STRIP[1]) for way in (down, 1 - down, across, 1 - across)]
+    lacking = [(alike[strip] < 0.5).mean() for strip in strips if strip.sum() > 0.01 * copy.size]
     return Resemblance(
         float((alike > 0.7).sum() / 13**2),
         float((alike > 0.7).mean()),
         float(((alike < 0.4) & is_seen).mean()),
         float(np.median(alike)),
+        float(max(lacking, default=0)),
     )

@@ -82,7 +82,7 @@ def _words(copy: Copy, proof: Proof, slope: Array, lost_colour: bool) -> Iterato
         return
     if abs(agreement.brighter) > 8:
         yield "lighter" if agreement.brighter > 0 else "darker"
-    if abs(math.log(agreement.contrast)) > 0.15:
+    elif abs(math.log(agreement.contrast)) > 0.15:
         yield "more contrast" if agreement.contrast > 1 else "less contrast"
     if agreement.blur > 1.5:
         yield "blurred"

@@ -15,8 +15,8 @@ MOST_LINES, SAMPLES = 26, 24
 EDGE_STEP = 2.5
 # A print is trimmed by up to this share of its side.
 BORDER_REACH = 0.035
-# The share of a border along which an edge runs; and of one that leaves no doubt.
-BORDER, CLEAR_BORDER = 0.55, 0.8
+# The share of a print's borders along which an edge runs. Lines in a scene stayed under 0.45.
+BORDER = 0.56
 # The frame may cut a print off, and then counts as a poor border.
 FRAME = 0.35
 
@@ -67,8 +67,7 @@ class Edges:
 
     def surround(self, quad: Array) -> bool:
         """Whether a picture ends at these four corners. A side may be lost against the ground."""
-        found = np.array(self._borders(quad))
-        return bool((found > BORDER).sum() >= 3 or (found > CLEAR_BORDER).sum() >= 2)
+        return sum(sorted(self._borders(quad))[-3:]) / 3 > BORDER
 
     def quads(self, count: int, may_be_cut: bool = True) -> list[tuple[float, Array]]:
         """The scores and corners of the four-sided shapes with the clearest edges."""

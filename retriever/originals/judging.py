@@ -106,7 +106,7 @@ def _edited(copy: Copy, candidate: Candidate, pair: Pair, transform: Array) -> P
         pair = replace(pair, original=sharp)
         transform = realigned(pair, transform)
         found = as_edited(Laid.of(pair, transform, FINE_SIDE), pair.copy)
-    if not (found and _is_alike(found) and _is_exact(found, transform, copy.coarseness)):
+    if not (found and _is_alike(found) and _is_exact(found, pair, transform, copy.coarseness)):
         return None
     return Proof(pair, transform, (1 - found.usual) * (1 - found.written / 4), found)
 
@@ -132,11 +132,12 @@ def _is_alike(found: Agreement) -> bool:
         and found.usual < 0.15
         and found.worst < 0.4
         and found.differing < 0.03
-        and found.written < 0.6
+        and found.written < 0.7
+        and found.hidden < 0.65
     )
 
 
-def _is_exact(found: Agreement, transform: Array, coarseness: float) -> bool:
+def _is_exact(found: Agreement, pair: Pair, transform: Array, coarseness: float) -> bool:
     """Whether compression explains what differs.
 
     No two shots have quite the same light, so a copy that kept its tones is given more room than
@@ -145,9 +146,11 @@ def _is_exact(found: Agreement, transform: Array, coarseness: float) -> bool:
     noise = max(1, coarseness) ** 0.7
     if found.tone_change < 0.3 * noise + 0.2 * found.error:
         return found.error < math.hypot(1.5 * noise, 0.13 * found.detail)
-    is_level = math.radians(tilt_of(transform)) * found.span < 0.5
+    is_level = math.radians(tilt_of(transform)) * found.span < 0.4
     floor = 0.42 * min(max(1, found.contrast), 1.5)
-    is_even = found.shading < (2.5 if is_level else 0.5)
+    # A lens darkens its corners, which shows when two shots are framed differently.
+    is_whole = likeness(mapped(transform, outline_of(pair.original)), pair.part) > NESTED
+    is_even = found.shading < (0.5 if not is_level else 6 if is_whole else 1.5)
     return is_even and found.error < noise * math.hypot(floor, 0.125 * found.detail)
 
 
@@ -161,5 +164,7 @@ def _photographed(copy: Copy, pair: Pair, transform: Array) -> Proof | None:
     if not is_print:
         return None
     found = as_photographed(Laid.of(pair, transform, PRINT_SIDE))
-    is_same = found.places >= 8 and found.agreeing > 0.55 and found.contradicting < 0.13
-    return Proof(pair, transform, found.usual, None) if is_same else None
+    # Where all else agrees so well, a strip that does not is beyond the frame of another shot.
+    is_shifted = found.usual > 0.97 and found.lacking > 0.6
+    is_same = found.places >= 8 and found.agreeing > 0.5 and found.contradicting < 0.18
+    return Proof(pair, transform, found.usual, None) if is_same and not is_shifted else None
