@@ -3,6 +3,7 @@
 api.py DB FOLDER     FOLDER holds the photos to ask about.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -10,15 +11,18 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 from pathlib import Path
+from secrets import token_hex
 
 import httpx
 import numpy as np
+
+TOKEN = {"Authorization": f"Bearer {os.environ.setdefault('RETRIEVER_TOKEN', token_hex())}"}
 
 
 def client(address, photos, seconds):
     """Each request's milliseconds and status."""
     seen, end = [], time.monotonic() + seconds
-    with httpx.Client(base_url=address, trust_env=False) as http:
+    with httpx.Client(base_url=address, trust_env=False, headers=TOKEN) as http:
         for photo in cycle(photos):
             start = time.perf_counter()
             status = http.post("api/query", content=photo).status_code
@@ -34,7 +38,7 @@ def main(db, folder):
     command = ["retriever", "serve", "--port", "0", "--db", db]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            address = re.search(r"http://\S+", server.stderr.readline())[0]
+            address = re.search(r"http://[^/]+/", server.stderr.readline())[0]
             for clients, seconds in ((1, 5), (8, 60)):
                 with ThreadPoolExecutor(clients) as pool:
                     runs = [pool.submit(client, address, photos, seconds) for _ in range(clients)]

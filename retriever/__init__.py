@@ -11,7 +11,7 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from retriever.answering.request import Words as Words
+    from retriever.answering.search_request import Words as Words
     from retriever.arrays import Array as Array
     from retriever.atomic import replacing as replacing
     from retriever.descriptors.checks import check_descriptor as check_descriptor
@@ -42,7 +42,7 @@ _HOMES = {
     "StoreError": "errors",
     "UsageError": "errors",
     "WeightsError": "errors",
-    "Words": "answering.request",
+    "Words": "answering.search_request",
     "check_descriptor": "descriptors.checks",
     "replacing": "atomic",
     "resize": "imaging.resize",

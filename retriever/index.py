@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from retriever.answering import keeping, pixels
+from retriever.answering.finding import find
 from retriever.answering.heat import with_heat
 from retriever.answering.keeping import LotQuery
 from retriever.answering.lot import Lot
-from retriever.answering.query import answer, given_labels
-from retriever.answering.request import Query
+from retriever.answering.query import given_labels
 from retriever.answering.revisit import look_alikes, nearest_by_class
+from retriever.answering.search_request import Search
 from retriever.answering.sharing import write_shared
 from retriever.answering.snapshot import Reader
 from retriever.arrays import Array
@@ -190,16 +191,16 @@ class Index:
             history.forget(db)  # It may hold copies of what was taken out.
         return run
 
-    @taking(Query)
-    def stream(self, query: Query) -> Iterator[Result | Skipped]:
+    @taking(Search)
+    def stream(self, query: Search) -> Iterator[Result | Skipped]:
         """Like `query`, as the answers come. An image that cannot be read gives a `Skipped`."""
-        return answer(self._reader, query, self.progress)
+        return find(self._reader, query, self.progress)
 
-    @taking(Query)
-    def query(self, query: Query) -> list[Result]:
+    @taking(Search)
+    def query(self, query: Search) -> list[Result]:
         """A result for each image or object. Raises `ImageError` if one cannot be read."""
         results = []
-        for one in answer(self._reader, query, self.progress):
+        for one in find(self._reader, query, self.progress):
             if isinstance(one, Skipped):
                 raise ImageError(str(one))
             results.append(one)

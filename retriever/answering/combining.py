@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from retriever.answering.request import Query, Wish, listed_images
+from retriever.answering.request import listed_images
+from retriever.answering.search_request import Search, Wish
 from retriever.answering.searching import encode, nearest_to
 from retriever.answering.snapshot import Reader, Snapshot
 from retriever.answering.words import Reading
@@ -51,7 +52,7 @@ class Side:
         )
 
 
-def combined(reader: Reader, query: Query, progress: Progress) -> Result:
+def combined(reader: Reader, query: Search, progress: Progress) -> Result:
     """The examples themselves are not among its matches."""
     sides = [Side.of(query.wanted, 1), Side.of(query.unwanted, -UNLIKE_WEIGHT)]
     if not sides[0].words and not sides[0].tasks:
@@ -75,7 +76,7 @@ def combined(reader: Reader, query: Query, progress: Progress) -> Result:
 
 
 def _described(
-    recipe: Recipe, tasks: list[Task], query: Query, progress: Progress
+    recipe: Recipe, tasks: list[Task], query: Search, progress: Progress
 ) -> Iterator[PhotoFeatures]:
     outcomes = describe_all(recipe, [replace(task, crop=query.crop) for task in tasks])
     for task, photo in zip(tasks, reported(outcomes, progress, "Looking", len(tasks)), strict=True):

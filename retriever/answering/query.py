@@ -7,12 +7,11 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 
-from retriever.answering.combining import combined
 from retriever.answering.request import Listing, Origin, Query, listed_images
 from retriever.answering.searching import Probes, encode, search
 from retriever.answering.snapshot import Reader, Snapshot
 from retriever.classify.knn import VOTERS
-from retriever.errors import ImageError, UsageError
+from retriever.errors import UsageError
 from retriever.extraction import features
 from retriever.extraction.describe import Task, at_one_resolution
 from retriever.extraction.features import Failure, Outcome, PhotoFeatures, vectors_in
@@ -35,9 +34,6 @@ def answer(
     reader: Reader, query: Query, progress: Progress = quietly, listing: Listing | None = None
 ) -> Iterator[Result | Skipped]:
     """A result for each image or object, in order, or the reason why there is none."""
-    if query.is_combined:
-        yield combined(reader, query, progress)
-        return
     with reader.current() as snapshot:  # Bad options fail before any image is read.
         snapshot.space.only(query.descriptors)
         for name in query.promise.max_miss:
@@ -49,12 +45,6 @@ def answer(
     tasks, skipped, _ = listing or listed_images(query.images)
     yield from skipped
     tasks, query = [replace(task, crop=query.crop) for task in tasks], replace(query, images=())
-    if query.original:
-        for task in reported(tasks, progress, "Looking", len(tasks)):
-            with reader.current() as snapshot:
-                found = _with_originals(snapshot, task, query.top, passing(snapshot))
-            yield found
-        return
     done = 0
     while done < len(tasks):
         made_with = snapshot.query_recipe
@@ -73,21 +63,6 @@ def answer(
                     answers = list(_answered(snapshot, query, passing(snapshot), some, batch))
                 done += len(batch)
                 yield from answers
-
-
-def _with_originals(
-    snapshot: Snapshot, task: Task, top: int, among: list[int] | None
-) -> Result | Skipped:
-    from retriever.answering.originals import find_originals
-
-    try:
-        matches = find_originals(snapshot, task, top, among)
-    except ImageError as error:
-        return Skipped(task.name, str(error))
-    if matches:
-        return Result(task.name, None, None, "review", None, matches, file=task.path)
-    why = Reason("no-original")
-    return Result(task.name, None, None, why.verdict, why.words, [], file=task.path)
 
 
 def _answered(

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from retriever.answering import pixels
 from retriever.answering.snapshot import Reader
 from retriever.progress import Progress, reported
-from retriever.store import lots, references, thumbnails
+from retriever.store import history, lots, references, thumbnails
 from retriever.store.database import Store
 
 THUMBNAIL_SIDE = 256
@@ -24,6 +24,7 @@ def write_shared(reader: Reader, file: BinaryIO, progress: Progress) -> list[str
         with closing(Store(copy)) as store, store.writing() as db:
             for number in lots.names(db):
                 lots.delete(db, number)
+            history.forget(db)
             every = sorted({one.picture: one for one in references.every(db).values()}.values())
             for one in reported(every, progress, "Copying", len(every)):
                 white = snapshot.state.framing.white

@@ -42,6 +42,7 @@ def _page(index: Index, lot: LotRecord) -> dict[str, Any]:
     bars = np.histogram(lengths, BARS)[0] if lengths else np.zeros(0)
     return {
         "summary": summary,
+        "left_out": len(lot.left_out),
         "names": tails(one.path for one in lot.objects),
         "classes": [one for one in summary.classes if one in classes],
         "bars": (bars / bars.max(initial=1)).tolist(),

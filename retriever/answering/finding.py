@@ -1,0 +1,44 @@
+"""Answer a search in the way that it asks for."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from retriever.answering.combining import combined
+from retriever.answering.query import answer
+from retriever.answering.request import listed_images
+from retriever.answering.search_request import Search
+from retriever.answering.snapshot import Reader
+from retriever.errors import ImageError
+from retriever.grading.reasons import Reason
+from retriever.progress import Progress, reported
+from retriever.results import Result, Skipped
+
+
+def find(reader: Reader, search: Search, progress: Progress) -> Iterator[Result | Skipped]:
+    if search.is_combined:
+        yield combined(reader, search, progress)
+    else:
+        yield from (_originals if search.original else answer)(reader, search, progress)
+
+
+def _originals(reader: Reader, search: Search, progress: Progress) -> Iterator[Result | Skipped]:
+    from retriever.answering.originals import find_originals
+
+    passing, lacking = lru_cache(maxsize=1)(search.filter.ids), Reason("no-original")
+    tasks, skipped, _ = listed_images(search.images)
+    yield from skipped
+    for task in reported(tasks, progress, "Looking", len(tasks)):
+        result = Result(task.name, None, None, lacking.verdict, lacking.words, [], file=task.path)
+        try:
+            with reader.current() as snapshot:
+                task = replace(task, crop=search.crop)
+                matches = find_originals(snapshot, task, search.top, passing(snapshot))
+        except ImageError as error:
+            yield Skipped(task.name, str(error))
+        else:
+            yield (
+                replace(result, verdict="review", reason=None, matches=matches)
+                if matches
+                else result
+            )
