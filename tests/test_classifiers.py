@@ -187,3 +187,12 @@ def test_the_metric_is_learned_only_where_it_helps():
     )
     assert choose_metric(examples, folds_of(examples))[0].is_learned
     assert not choose_metric(shuffled, folds_of(shuffled))[0].is_learned
+
+
+def test_a_network_by_levels_learns_many_classes():
+    rng, labels = np.random.default_rng(0), np.arange(700) // 10
+    points = rng.normal(size=(70, 200))[labels] + rng.normal(0, 0.5, (700, 200))
+    names = [f"{n // 35}/{n}" for n in range(70)]
+    examples = Examples(on_sphere(points.astype(np.float32)), labels, names, {})
+    found = mlp.Mlp.fit_by_level(examples).scores(examples.points).argmax(axis=1)
+    assert np.mean(found == labels) > 0.95

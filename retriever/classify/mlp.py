@@ -9,7 +9,7 @@ import numpy as np
 from retriever.arrays import Array
 from retriever.classify.interface import Examples
 
-HIDDEN = 64
+HIDDEN, ROUNDS = 64, 80
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,13 @@ def trained_network(points: Array, targets: Array) -> Any:
     from sklearn.neural_network import MLPClassifier
     from threadpoolctl import threadpool_limits
 
-    network = MLPClassifier((HIDDEN,), solver="lbfgs", alpha=0.05, max_iter=80, random_state=0)
+    network = MLPClassifier((HIDDEN,), solver="lbfgs", alpha=0.05, random_state=0)
     # Stopping at the cap is meant. NumPy's and SciPy's thread pools would fight over the cores.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        return network.fit(points, targets)
+        if targets.ndim == 2:
+            # Most outputs are off most of the time. Unless they start so, L-BFGS overshoots on its
+            # way there and stops: with 70 classes it got 2% right.
+            network.set_params(max_iter=1, warm_start=True).fit(points, targets)
+            shares = (targets.sum(axis=0) + 1) / (len(targets) + 2)
+            network.intercepts_[1][:] = np.log(shares / (1 - shares))
+        return network.set_params(max_iter=ROUNDS).fit(points, targets)
