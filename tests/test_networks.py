@@ -125,14 +125,16 @@ def write_model(shape, operator="Identity"):
 
 
 @pytest.mark.parametrize(
-    "shape", [[1, 3, 8, 8], [1, 8, 8, 3]], ids=["channels-first", "channels-last"]
+    "shape",
+    [[1, 3, 8, 8], [1, 8, 8, 3], [1, 3, 6, 10]],
+    ids=["channels-first", "channels-last", "wide"],
 )
 def test_an_own_model_gets_its_size_and_normalisation(shape, tmp_path):
     write_model(shape)
     (tmp_path / "flat").mkdir()
     Image.new("RGB", (40, 30), (255, 102, 0)).save("flat/a.png")
     with Index() as index:
-        index.add("flat", descriptors="onnx:model=own.onnx:size=8:mean=0.5/0.2/0:std=0.5")
+        index.add("flat", descriptors="onnx:model=own.onnx:mean=0.5/0.2/0:std=0.5")
         assert index.export().vectors["onnx"][0] == pytest.approx([1, 0.4, 0], abs=1e-6)
 
 

@@ -12,19 +12,21 @@ import numpy as np
 from retriever import Array, Descriptor, Picture, resize
 from retriever_plugins.networks.runtime import Session
 
+USUAL_SIZE = 224
 TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 
 
 @dataclass(frozen=True)
 class OnnxModel(Descriptor):
-    """Your own ONNX model: onnx:model=FILE:size=224:mean=0.5/0.5/0.5:std=0.5/0.5/0.5
+    """Your own ONNX model: onnx:model=FILE:mean=0.5/0.5/0.5:std=0.5/0.5/0.5
 
     It gets one RGB picture, scaled to 0..1 and then normalised, with channels first or last as
-    its input declares. An output that is a map or a row of tokens is averaged.
+    its input declares. `size` is for a model that declares none. An output that is a map or a row
+    of tokens is averaged.
     """
 
     model: Path
-    size: int = 224
+    size: int = USUAL_SIZE
     mean: tuple[float, ...] = (0.485, 0.456, 0.406)
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
     output: str = ""
@@ -60,10 +62,20 @@ class OnnxModel(Descriptor):
     def _session(self) -> Session:
         return Session(self.model)
 
+    @cached_property
+    def _sides(self) -> tuple[int, int]:
+        """Height and width. A free one is declared as a name, as None or as -1."""
+        shape = self._session.input.shape
+        declared = shape[-3:-1] if shape[-1:] == [3] else shape[-2:]
+        fixed = [side if isinstance(side, int) and side > 0 else None for side in declared]
+        if self.size not in (USUAL_SIZE, *fixed) and all(fixed):
+            raise ValueError(f"its model takes {fixed[1]} x {fixed[0]} pixels, so leave out size")
+        return fixed[0] or self.size, fixed[1] or self.size
+
     def describe(self, picture: Picture) -> Array:
-        rgb = (
-            picture.upright(self.size) if self.crop else resize(picture.photo, self.size, self.size)
-        )
+        height, width = self._sides
+        view = picture.upright(max(height, width)) if self.crop else picture.photo
+        rgb = resize(view, width, height)
         declared = self._session.input
         kind = TYPES[declared.type]
         tensor = rgb if kind is np.uint8 else ((rgb / 255 - self.mean) / self.std).astype(kind)
