@@ -19,7 +19,7 @@ from retriever.search.lists import Quantizer, Searcher
 from retriever.search.metric import Metric
 from retriever.search.space import Space
 from retriever.spelling import classes_matching
-from retriever.store import documents, lists, references
+from retriever.store import documents, lessons, lists, references
 from retriever.store.database import Database, Store
 from retriever.store.records import State
 
@@ -70,6 +70,8 @@ class Snapshot:
             recipe = Recipe.of(state.descriptors, state.framing, self.plugins, state.definitions)
         except UsageError as error:
             raise PluginError(f"This index cannot be used as it is. {error}") from error
+        with self._store.reading() as db:
+            recipe = lessons.known_to(db, recipe, state.definitions)
         for stored, found in zip(state.definitions, recipe.specs, strict=True):
             _check_unchanged(stored, found)
         return recipe

@@ -15,12 +15,15 @@ import numpy as np
 from retriever.arrays import Array
 from retriever.descriptors.contract import (
     Descriptor,
+    checked_local_features,
     checked_vector,
     checked_vectors,
     checked_word_vector,
     describes_many,
+    has_local_features,
     reads_words,
 )
+from retriever.descriptors.lessons import checked_fit, knowing, learns
 from retriever.descriptors.registry import load
 from retriever.descriptors.specs import parse
 from retriever.errors import PluginError, UsageError
@@ -34,6 +37,7 @@ ODD_WORDS = ("", "海边的狗", "long " * 40)
 UNIT_TOLERANCE = 0.01
 # A share of the vector's norm. Sums in another order round otherwise.
 BATCH_TOLERANCE = 0.002
+FITTED_PICTURES = 48
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,14 @@ def check_descriptor(descriptor: Descriptor | str) -> CheckReport:
     else:
         descriptor.prepare()
     faults: dict[str, str | None] = {}
+    if learns(descriptor):
+        try:
+            descriptor, faults["fit"] = _fitted(descriptor), None
+        except (PluginError, UsageError) as error:
+            return CheckReport({"fit": str(error)})
     checks = CHECKS | ({"words": _words} if reads_words(type(descriptor)) else {})
     checks |= {"many at once": _many_at_once} if describes_many(descriptor) else {}
+    checks |= {"local features": _local_features} if has_local_features(descriptor) else {}
     for name, check in checks.items():
         try:
             check(descriptor)
@@ -144,6 +154,43 @@ def _input_unchanged(descriptor: Descriptor) -> None:
         raise PluginError(f"changed picture.{changed[0]}")
 
 
+def _fitted(descriptor: Descriptor) -> Descriptor:
+    """Of the pictures, in three classes, the last is small and the one before has no object."""
+    rgbs = [_seed(n, turn=n) for n in range(FITTED_PICTURES - 2)]
+    pictures = [Picture(rgb) for rgb in (*rgbs, _noise(120, 160), _seed(0, side=48))]
+    labels = ["abc"[n % 3] for n in range(len(pictures))]
+    first, second = (checked_fit(descriptor, pictures, labels) for _ in range(2))
+    if not first:
+        raise PluginError("returned no arrays from fit; nothing else that it learns is kept")
+    if first.keys() != second.keys() or not all(_alike(first[k], second[k]) for k in first):
+        raise PluginError("learned other numbers from the same pictures; seed any randomness")
+    return knowing(descriptor, first)
+
+
+def _alike(one: Array, other: Array) -> bool:
+    """Threads add up in any order, so the last digits may differ."""
+    return one.shape == other.shape and np.allclose(one, other, 1e-3, 1e-5, equal_nan=True)
+
+
+def _local_features(descriptor: Descriptor) -> None:
+    descriptor = knowing(descriptor, {})  # As in an index, where they do not wait for `fit`.
+    first, second = (
+        [checked_local_features(descriptor, Picture(rgb)) for rgb in PICTURES["ordinary"]()]
+        for _ in range(2)
+    )
+    if not any(first):
+        raise PluginError("returned no local features for any ordinary picture")
+    if not all(_same(a and a.values, b and b.values) for a, b in zip(first, second, strict=True)):
+        raise PluginError("gave other local features for the same picture; seed any randomness")
+    for kind, make in list(PICTURES.items())[1:]:
+        try:
+            first += [checked_local_features(descriptor, Picture(rgb)) for rgb in make()]
+        except PluginError as error:
+            raise PluginError(f"on {kind} pictures, {error}") from error
+    if len(shapes := {one.values.shape[2:] for one in first if one}) > 1:
+        raise PluginError(f"returned cells of the shapes {sorted(shapes)}")
+
+
 def _many_at_once(descriptor: Descriptor) -> None:
     pictures = [Picture(rgb) for make in PICTURES.values() for rgb in make()]
     for picture, together in zip(pictures, checked_vectors(descriptor, pictures), strict=True):
@@ -174,7 +221,7 @@ def _words(descriptor: Descriptor) -> None:
         raise PluginError("must divide the vectors of pictures and of words by their norm")
 
 
-def _same(one: Array | None, other: Array | None) -> bool:
+def _same(one: object, other: object) -> bool:
     return np.array_equal(np.asarray(one), np.asarray(other))
 
 

@@ -40,7 +40,7 @@ class LocalFeatures:
 
 
 class Descriptor(ABC):
-    """Turns a `Picture` into a vector. Subclass it as a frozen dataclass; fields are parameters.
+    """Turns a `Picture` into a vector. Subclass it as a dataclass; fields are parameters.
 
     Attributes:
         version: raise it when the numbers change, and stored vectors are computed again.
@@ -51,6 +51,7 @@ class Descriptor(ABC):
         emphasis: a weight for each column, beside the other columns'.
         half_precision: three significant digits are enough, so vectors take half the room.
         needs_sharp: `describe` uses `picture.sharp`, so photos are decoded in more pixels.
+        learned: what `fit` returned, read-only. It is set for you.
 
     >>> class Brightness(Descriptor):
     ...     def describe(self, picture):
@@ -67,6 +68,7 @@ class Descriptor(ABC):
     emphasis: Sequence[float] = ()
     half_precision: bool = False
     needs_sharp: bool = False
+    learned: Mapping[str, Array] = MappingProxyType({})
 
     @abstractmethod
     def describe(self, picture: Picture) -> Array | None:
@@ -79,15 +81,22 @@ class Descriptor(ABC):
         """
         return [self.describe(picture) for picture in pictures]
 
-    def prepare(self) -> str:
-        """Get any files ready, and return their hash, which becomes part of the definition."""
+    def fit(self, pictures: Sequence[Picture], labels: Sequence[str | None]) -> Mapping[str, Array]:
+        """Learn from some references, and return arrays of numbers by name.
+
+        The index stores them, and `describe` finds them in `learned`. Nothing else is kept.
+        """
+        return {}
+
+    def prepare(self) -> str | None:
+        """Get any files or model ready. A hash that it returns becomes part of the definition."""
         return ""
 
     def describe_locally(self, picture: Picture) -> LocalFeatures | None:
         """Features for each place in the picture, by which defects are found; None without any."""
         return None
 
-    def prepare_local(self) -> str:
+    def prepare_local(self) -> str | None:
         """As `prepare`, for `describe_locally`. Its result must change when those numbers do."""
         return self.prepare()
 
@@ -122,14 +131,14 @@ def _paths_in(value: object) -> Iterator[Path]:
 
 def checked_vector(descriptor: Descriptor, picture: Picture) -> Array | None:
     """The descriptor's vector as it is stored. A `PluginError` gives the cause alone."""
-    with _as_plugin_error():
+    with as_plugin_error():
         result = descriptor.describe(picture)
     return _as_stored(descriptor, result)
 
 
 def checked_vectors(descriptor: Descriptor, pictures: Sequence[Picture]) -> list[Array | None]:
     """As `checked_vector`, by `describe_many`."""
-    with _as_plugin_error():
+    with as_plugin_error():
         results = list(descriptor.describe_many(pictures))
     if len(results) != len(pictures):
         raise PluginError(f"returned {len(results)} vectors for {len(pictures)} pictures")
@@ -139,7 +148,7 @@ def checked_vectors(descriptor: Descriptor, pictures: Sequence[Picture]) -> list
 def _as_stored(descriptor: Descriptor, result: object) -> Array | None:
     if result is None:
         return None
-    with _as_plugin_error(), np.errstate(over="ignore"):
+    with as_plugin_error(), np.errstate(over="ignore"):
         vector = np.array(result, "<f2" if descriptor.half_precision else "<f4")
     if vector.ndim != 1 or not 0 < vector.size <= MAX_LENGTH:
         raise PluginError(f"returned shape {vector.shape}, not a row of 1 to {MAX_LENGTH} numbers")
@@ -155,7 +164,7 @@ def _as_stored(descriptor: Descriptor, result: object) -> Array | None:
 
 def checked_word_vector(descriptor: Descriptor, words: str) -> Array:
     """The descriptor's vector for these words. A `PluginError` gives the cause alone."""
-    with _as_plugin_error():
+    with as_plugin_error():
         vector = np.array(descriptor.describe_words(words), np.float32)
     if vector.ndim != 1 or not np.isfinite(vector).all():
         raise PluginError("returned no row of numbers for these words")
@@ -164,7 +173,7 @@ def checked_word_vector(descriptor: Descriptor, words: str) -> Array:
 
 def checked_local_features(descriptor: Descriptor, picture: Picture) -> LocalFeatures | None:
     """The descriptor's local features as `float32`. A `PluginError` gives the cause alone."""
-    with _as_plugin_error():
+    with as_plugin_error():
         result = descriptor.describe_locally(picture)
         if result is None:
             return None
@@ -178,7 +187,7 @@ def checked_local_features(descriptor: Descriptor, picture: Picture) -> LocalFea
 
 
 @contextlib.contextmanager
-def _as_plugin_error() -> Iterator[None]:
+def as_plugin_error() -> Iterator[None]:
     try:
         yield
     except (PluginError, UsageError):
@@ -187,7 +196,15 @@ def _as_plugin_error() -> Iterator[None]:
         # The first two frames are this one and the caller's.
         own = traceback.extract_tb(error.__traceback__)[2:3]
         where = "".join(f" ({os.path.basename(f.filename)}, line {f.lineno})" for f in own)
-        raise PluginError(f"raised {type(error).__name__}: {error}{where}") from error
+        raise PluginError(
+            f"raised {type(error).__name__}: {error}{where}{advice(error)}"
+        ) from error
+
+
+def advice(error: BaseException) -> str:
+    if isinstance(error, dataclasses.FrozenInstanceError):
+        return ". To keep a model from prepare(), write @dataclass without frozen=True"
+    return ""
 
 
 def describes_many(descriptor: Descriptor) -> bool:

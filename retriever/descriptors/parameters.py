@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from retriever.descriptors.contract import Descriptor
-from retriever.descriptors.specs import DescriptorSpec
+from retriever.descriptors.specs import WEIGHT, DescriptorSpec
 from retriever.errors import UsageError
 
+MOST_WEIGHT = 1000
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -22,6 +23,10 @@ def configured(
     values: dict[str, Any] = {}
     try:
         for key, text in spec.parameters:
+            if key == WEIGHT and key not in known:
+                if not 0 < _converted(key, text, float) < MOST_WEIGHT:
+                    raise ValueError(f"weight must be above 0 and below {MOST_WEIGHT:,}")
+                continue
             if key not in known:
                 raise ValueError(
                     f"it has no parameter '{key}'; it has: {', '.join(known) or 'none'}"
@@ -32,7 +37,9 @@ def configured(
         descriptor = kind(**values)
     except ValueError as error:
         raise UsageError(f"Descriptor '{spec.name}': {error}.") from error
-    return descriptor, tuple((key, _spelled(values[key], text)) for key, text in spec.parameters)
+    return descriptor, tuple(
+        (key, _spelled(values.get(key), text)) for key, text in spec.parameters
+    )
 
 
 def _spelled(value: object, text: str) -> str:

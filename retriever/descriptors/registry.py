@@ -11,8 +11,9 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 
-from retriever.descriptors.contract import Descriptor, parameter_values
+from retriever.descriptors.contract import Descriptor, advice, parameter_values, reads_words
 from retriever.descriptors.hashes import content_hash
+from retriever.descriptors.lessons import learns
 from retriever.descriptors.parameters import configured
 from retriever.descriptors.specs import PRESETS, DescriptorSpec
 from retriever.errors import PluginError, RetrieverError, UsageError
@@ -75,7 +76,7 @@ def load(spec: DescriptorSpec, is_local: bool = False) -> Loaded:
             "version": descriptor.version,
             "parameters": parameter_values(descriptor),
             "hash": source_hash
-            + (descriptor.prepare_local() if is_local else descriptor.prepare()),
+            + ((descriptor.prepare_local() if is_local else descriptor.prepare()) or ""),
         }
         if files := {str(path): content_hash(Path(path)) for path in descriptor.input_files()}:
             definition["files"] = files
@@ -83,6 +84,8 @@ def load(spec: DescriptorSpec, is_local: bool = False) -> Loaded:
             raise ValueError("its features and emphasis differ in length")
         if not descriptor.weight > 0:
             raise ValueError(f"its weight is {descriptor.weight}, and must be above 0")
+        if learns(descriptor) and reads_words(kind):
+            raise ValueError("it has both fit and describe_words, and may have only one")
         spec = dataclasses.replace(spec, parameters=parameters)
         return Loaded(spec, descriptor, json.dumps(definition, sort_keys=True, default=str))
     except RetrieverError:
@@ -116,7 +119,7 @@ def find_class(spec: DescriptorSpec) -> tuple[type[Descriptor], str]:
 
 def _broken(spec: DescriptorSpec, error: BaseException) -> PluginError:
     where = f" ({spec.file})" if spec.file else ""
-    cause = f"{type(error).__name__}: {error}"
+    cause = f"{type(error).__name__}: {error}{advice(error)}"
     return PluginError(f"Descriptor '{spec.name}'{where} is broken: {cause}")
 
 

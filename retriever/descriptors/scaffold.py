@@ -16,7 +16,7 @@ import numpy as np
 from retriever import Descriptor, Picture
 
 
-@dataclass(frozen=True)
+@dataclass
 class {kind}(Descriptor):
     """How dark the object is, and how much of it is darker than a threshold."""
 

@@ -20,6 +20,8 @@ AUTO = "auto"
 """The preset that chooses another."""
 DEFECT_FINDER = "dinov2"
 """Gives the local features, where none of an index's own descriptors has any."""
+WEIGHT = "weight"
+"""A parameter of every descriptor. It changes no vector, so it is no part of the definition."""
 _BEFORE_PARAMETER = r"(?=\s*\w+=)"
 
 
@@ -31,6 +33,15 @@ class DescriptorSpec:
     parameters: tuple[tuple[str, str], ...] = ()
     loose: bool = False
     file: str | None = None
+
+    @property
+    def weight(self) -> float | None:
+        """If the user gave one."""
+        return next((float(text) for key, text in self.parameters if key == WEIGHT), None)
+
+    def weighing(self, weight: float) -> "DescriptorSpec":
+        others = (pair for pair in self.parameters if pair[0] != WEIGHT)
+        return dataclasses.replace(self, parameters=(*others, (WEIGHT, f"{weight:g}")))
 
 
 def parse(specs: str | Iterable[str]) -> list[DescriptorSpec]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from retriever.arrays import Array, chunks, evenly
 from retriever.classify.amending import amended
+from retriever.classify.folds import make_folds
 from retriever.classify.interface import Examples
 from retriever.classify.model import ClassModel
 from retriever.classify.novelty import Novelty
@@ -17,13 +18,14 @@ from retriever.extraction.recipe import Recipe
 from retriever.grading.conditions import Conditions
 from retriever.grading.grader import Grader
 from retriever.grading.sample import SAMPLE_SIZE, Sample
+from retriever.grading.unseen import testing_unseen
 from retriever.progress import Progress, quietly
 from retriever.search.kohonen import KohonenMap
 from retriever.search.lists import EXACT_UP_TO, TRAINING_POINTS_A_LIST, Quantizer, list_count
 from retriever.search.metric import Metric
 from retriever.search.neighbours import Reference
 from retriever.search.space import Space, on_sphere
-from retriever.store import changes, documents, references, vectors
+from retriever.store import changes, documents, lessons, references, vectors
 from retriever.store.database import Store
 from retriever.store.evidence import evidence_for
 from retriever.store.records import State
@@ -170,4 +172,7 @@ def _projected(
 def _grader(store: Store, state: State, space: Space, sample: Sample, points: Array) -> Grader:
     with store.reading() as db:
         evidence = evidence_for(db, state, sample)
-    return Grader.fit(state.classifier, space, sample, points, evidence)
+        seen, folds = lessons.seen(db, state.definitions, sample.references), None
+    if seen.any():
+        folds = testing_unseen(make_folds(on_sphere(points), sample.labels, sample.groups), seen)
+    return Grader.fit(state.classifier, space, sample, points, evidence, folds)

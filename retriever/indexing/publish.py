@@ -17,7 +17,7 @@ from retriever.search.lists import EXACT_UP_TO, Quantizer
 from retriever.search.metric import Metric
 from retriever.search.neighbours import Reference
 from retriever.search.space import Space
-from retriever.store import changes, documents, lists, references, vectors
+from retriever.store import changes, documents, lessons, lists, references, vectors
 from retriever.store.database import Store
 from retriever.store.records import State
 
@@ -44,7 +44,7 @@ def publish(
     specs = recipe.specs
     state = State(uuid4().hex, [*specs.values()], [*specs], recipe.framing, classifier, 0, 0)
     update = None
-    if everything or old is None:
+    if everything or old is None or _weights(old) != _weights(state):
         progress("Fitting", 0, 0)
         update = rebuilt(store, state, recipe, progress)
     else:
@@ -76,10 +76,16 @@ def publish(
         if update:
             _write(store, update, placed)
         vectors.sweep(db, recipe.framing, specs, everything)
+        if everything:
+            lessons.keep(db, specs)
     if update and everything:
         return update.arriving, max(0, (old.images if old else 0) - update.state.images)
     stayed = {key for one in arriving for key in (one.picture, one.order)}
     return arriving, sum(not stayed & {m.picture, m.order} for m in leaving.values())
+
+
+def _weights(state: State) -> list[float | None]:
+    return [spec.weight for spec in state.descriptors]
 
 
 def _write(store: Store, update: Update, placed: tuple[Array, Array, Array] | None) -> None:

@@ -1,44 +1,42 @@
 """The ways to change an index: add folders, take images out, and publish labels."""
 
 import logging
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from retriever.classify.model import ClassModel
-from retriever.defects.finder import Finder
 from retriever.descriptors.contract import reads_words
 from retriever.descriptors.specs import AUTO, parse
-from retriever.errors import PluginError, RetrieverError, WeightsError
+from retriever.errors import PluginError, WeightsError
 from retriever.extraction.recipe import Recipe
-from retriever.grading.sample import MAX_CLASSES
-from retriever.imaging.depth import white_level
 from retriever.imaging.framing import Framing
 from retriever.indexing.choosing import FAST, choose
 from retriever.indexing.describing import (
     date_migrated,
-    describe_waiting,
-    measure_migrated,
 )
-from retriever.indexing.good_class import update_finder
+from retriever.indexing.finishing import Finishing, Unworkable, is_new, offline_roots, read_again
+from retriever.indexing.lessons import with_newest_lessons
 from retriever.indexing.placement import Placement
-from retriever.indexing.publish import publish
 from retriever.indexing.request import IndexOptions
 from retriever.indexing.scenes import are_unlabelled_scenes
-from retriever.labelling.photos import keep_copies
 from retriever.labelling.renaming import rename
 from retriever.progress import Progress
-from retriever.results import IndexRun, Skipped
+from retriever.results import IndexRun
 from retriever.spelling import classes_named
-from retriever.store import changes, classes, corrections, documents, files, references, rereading
-from retriever.store.database import Database, Store
+from retriever.store import (
+    classes,
+    corrections,
+    documents,
+    files,
+    lessons,
+    rereading,
+)
+from retriever.store.database import Store
 from retriever.store.records import Settings, State
 from retriever.syncing.removal import take_out
-from retriever.syncing.survey import is_offline
 from retriever.syncing.sync import sync
-from retriever.text import as_label, counted, listed, name_of
+from retriever.text import as_label, counted
 
 log = logging.getLogger("retriever")
 
@@ -63,11 +61,12 @@ class Writer:
         settings, recipe = self._prepared(settings)
         self._progress("Scanning", 0, 0)
         labels = request.labels, request.label and as_label(request.label)
-        notes = sync(self._store, request.folders, settings, *labels, self._is_new(recipe))
+        everything = is_new(self._published, recipe)
+        notes = sync(self._store, request.folders, settings, *labels, everything)
         with closing(Placement(request.workers, request.scheduler)) as where:
             if request.preset == AUTO or not (self._published or settings.framing.is_scene):
                 settings, recipe = self._with_chosen_framing(settings, where)
-            self._read_again(rereading.outdated, recipe.framing)
+            read_again(self._store, rereading.outdated, recipe.framing)
             with self._undoing_what_cannot_work(settings):
                 if request.good is not None:
                     self._name_good_class(request.good)
@@ -80,7 +79,7 @@ class Writer:
         """Settings that cannot work must not stay behind to stop the next run too."""
         try:
             yield
-        except (PluginError, _Unworkable):
+        except (PluginError, Unworkable):
             with self._store.writing() as db:
                 old = self._stored
                 documents.save(db, replace(old, labels=settings.labels, exclude=settings.exclude))
@@ -104,6 +103,7 @@ class Writer:
             first = self._finish(replace(recipe, specs=quick), classifier, where, is_thorough=True)
             with self._store.reading() as db:
                 old = self._published = documents.load(db, State)
+            recipe = with_newest_lessons(self._store, recipe)
         if old and not slow.issubset(old.definitions):
             log.warning(
                 "Getting %s ready for words is slow: a few a second on each core. You can search "
@@ -117,7 +117,9 @@ class Writer:
 
     def _prepared(self, settings: Settings) -> tuple[Settings, Recipe]:
         framing = replace(settings.framing, white=(self._published or settings).framing.white)
-        recipe = Recipe.of(settings.descriptors, framing, self._plugins)
+        recipe = with_newest_lessons(
+            self._store, Recipe.of(settings.descriptors, framing, self._plugins)
+        )
         specs = recipe.specs
         return replace(settings, descriptors=list(specs.values()), definitions=list(specs)), recipe
 
@@ -172,11 +174,12 @@ class Writer:
             with self._store.writing() as db:
                 files.forgive_references(db)
         recipe = Recipe.of(used.descriptors, used.framing, self._plugins, used.definitions)
-        return recipe, used.classifier
+        with self._store.reading() as db:
+            return lessons.known_to(db, recipe, used.definitions), used.classifier
 
     def _has_weights(self, preset: str, otherwise: str) -> bool:
         """Whether the preset's networks, and every image to use them on, can be had."""
-        if self._offline_roots():
+        if offline_roots(self._store):
             return False
         try:
             Recipe.of(parse(preset), Framing(), ())
@@ -185,34 +188,6 @@ class Writer:
             return False
         return True
 
-    def _offline_roots(self) -> list[str]:
-        with self._store.reading() as db:
-            return [
-                one.path
-                for one in files.roots(db)
-                if is_offline(one.path) and files.under(db, one.id)
-            ]
-
-    def _is_new(self, recipe: Recipe) -> bool:
-        old = self._published
-        return not old or not old.is_made_with(recipe.specs, recipe.framing)
-
-    def _read_again(
-        self, find: Callable[[Database, Framing], list[tuple[int, str]]], framing: Framing
-    ) -> None:
-        """Photos on a drive that is unplugged keep their vectors until it is back."""
-        with self._store.writing() as db:
-            there = [photo for photo, path in find(db, framing) if os.path.isfile(path)]
-            rereading.retire(db, there)
-
-    def _with_white(self, recipe: Recipe) -> Recipe:
-        """With the white level that the references call for, once all of them have been read."""
-        with self._store.reading() as db:
-            if recipe.framing.white is None and rereading.outdated(db, recipe.framing):
-                return recipe
-            white = white_level(rereading.peaks(db, recipe.framing))
-        return replace(recipe, framing=replace(recipe.framing, white=white))
-
     def _finish(
         self,
         recipe: Recipe,
@@ -220,90 +195,9 @@ class Writer:
         where: Placement | None = None,
         is_thorough: bool = False,
     ) -> IndexRun:
-        store, everything = self._store, self._is_new(recipe)
-        where = where or Placement()
-        before = self._published.images if self._published else 0
-        if everything and before and (offline := self._offline_roots()):
-            raise _Unworkable(
-                f"Other descriptors or another scale need every image, but {listed(offline)} is "
-                "missing or empty. Plug it in, or take it out with 'retriever remove'."
-            )
-        # A new deep photo may be brighter than the white so far, so at first it is only measured.
-        measuring = replace(recipe, framing=replace(recipe.framing, white=None))
-        tally = describe_waiting(store, measuring, everything, where, self._progress)
-        if self._published and self._published.is_migrated:
-            measure_migrated(store, recipe)
-        notes = tally.notes(recipe.framing)
-        # Now that the files are read: their white level, and the copies that their labels need.
-        white, recipe = recipe.framing.white, self._with_white(recipe)
-        self._read_again(rereading.under_other_white, recipe.framing)
-        if is_relit := bool(before and white and recipe.framing.white != white):
-            notes.append(
-                f"White in deep photos is now {recipe.framing.white:,.0f}, not {white:,.0f}."
-            )
-        keep_copies(store, recipe.framing, everything=is_relit)
-        with store.writing() as db:
-            corrections.follow_files(db)
-            corrections.enlist_kept(db)
-        describe_waiting(store, recipe, everything, where, self._progress)
-        with store.reading() as db:
-            skipped, unsupported = files.troubles(db)
-            overruled = corrections.overruling_new_files(db)
-            if everything and not any(changes.wanted(db, recipe.framing, everything=True)):
-                raise _Unworkable(_nothing_usable(skipped, unsupported))
-        arrived, dropped = publish(
-            store, recipe, classifier, everything, is_thorough, self._progress
-        )
-        notes += update_finder(
-            store, recipe, self._plugins, is_thorough, where.count, self._progress
-        )
-        with store.reading() as db:
-            finder = documents.find(db, Finder)
-            images, class_count = documents.load(db, State).images, len(references.label_counts(db))
-            model = documents.find(db, ClassModel)
-            clashes = references.disagreements(db, (one.picture for one in arrived if one.label))
-        if overruled:
-            notes.append(
-                f"Your label holds, and not the folder's, for {listed(overruled, 5)}. "
-                "'retriever label FILE --forget' takes it back."
-            )
-        if clashes:
-            pairs = [
-                " = ".join(f"{name_of(*one.order)} ({one.label})" for one in same[:2])
-                for same in clashes
-            ]
-            notes.append(f"Identical files have different labels: {listed(pairs)}")
-        if class_count > MAX_CLASSES:
-            notes.append(
-                f"{counted(class_count, 'class', 'classes')} are too many to test, so the nearest "
-                "matches vote and nothing is accepted. If the folders are no classes, pass "
-                "--labels none."
-            )
-        support = model.support() if model else None
-        return IndexRun(
-            images,
-            class_count,
-            tally.described,
-            dropped,
-            skipped,
-            unsupported,
-            notes,
-            support,
-            finder.good if finder else None,
-        )
+        how = self._plugins, where or Placement(), is_thorough, self._progress
+        return Finishing(self._store, self._published, *how).run(recipe, classifier)
 
 
 def _noting(notes: list[str], run: IndexRun) -> IndexRun:
     return replace(run, notes=notes + run.notes)
-
-
-def _nothing_usable(skipped: list[Skipped], unsupported: list[str]) -> str:
-    if skipped:
-        return f"No image could be read. {listed([str(one) for one in skipped], 3)}."
-    if unsupported:
-        return f"Found only picture types that retriever cannot read: {listed(unsupported, 3)}."
-    return "No object was found in any photo. Objects need a plain ground around them."
-
-
-class _Unworkable(RetrieverError):
-    """The new choices cannot be carried out on these images."""

@@ -24,6 +24,7 @@ from retriever.classify.tree import Node, Tree
 from retriever.defects.bank import Bank
 from retriever.defects.cells import GoodCells
 from retriever.defects.finder import Finder
+from retriever.descriptors.lessons import Lesson
 from retriever.descriptors.specs import DescriptorSpec
 from retriever.grading.conditions import Conditions
 from retriever.imaging.framing import Framing
@@ -33,7 +34,7 @@ from retriever.search.lists import Quantizer
 from retriever.search.metric import Metric
 from retriever.search.space import Block, Space
 from retriever.store.database import Damage
-from retriever.store.records import Settings, State
+from retriever.store.records import Settings, State, Taught, Teaching
 
 T = TypeVar("T")
 _MODELS = (Calibration, Knn, KernelMachine, OneVsOne, Mlp, Elm, Polynomial, Tree, Node, Novelty)
@@ -52,11 +53,14 @@ KINDS: dict[str, type] = {"Choices": Settings, "Choice": DescriptorSpec, "Vote":
         Finder,
         Bank,
         GoodCells,
+        Teaching,
+        Taught,
+        Lesson,
         *_MODELS,
     )
 }
 NAMES = {kind: name for name, kind in KINDS.items()}
-DTYPES = ("<f2", "<f4", "<f8", "<i4", "<i8")
+DTYPES = ("<f2", "<f4", "<f8", "<i2", "<i4", "<i8", "<u2", "<u4", "<u8", "|i1", "|u1", "|b1")
 ALIGNMENT = 16
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from retriever.arrays import Box
+from retriever.descriptors.lessons import Lesson
 from retriever.descriptors.specs import DescriptorSpec
 from retriever.imaging.framing import Framing
 
@@ -63,12 +64,37 @@ class State:
     def model_key(self) -> str:
         """Equal for models whose scores mean the same."""
         parts = [*self.definitions, framing_key(self.framing), self.classifier]
+        parts += [f"{one.name}={one.weight}" for one in self.descriptors if one.weight]
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
     def is_made_with(self, definitions: Iterable[str], framing: Framing) -> bool:
         """If not, every image has to be described again."""
         is_framed_alike = framing_key(framing) == framing_key(self.framing)
         return is_framed_alike and list(definitions) == self.definitions
+
+
+@dataclass(frozen=True)
+class Taught:
+    """A lesson, and what it was learned from.
+
+    Attributes:
+        references, labels: those that were shown, each as its photo's hash and its number.
+        classes, count: of the whole reference at that time.
+    """
+
+    lesson: Lesson
+    framing: str
+    references: list[str]
+    labels: list[str | None]
+    classes: list[str]
+    count: int
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """The published lessons, and those of a run that has not finished."""
+
+    each: list[Taught]
 
 
 @dataclass(frozen=True)
