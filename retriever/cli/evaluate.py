@@ -10,6 +10,7 @@ from retriever.cli import options, terminal
 from retriever.text import name_of, percent, sureness
 
 if TYPE_CHECKING:
+    from retriever.study.detection import Detection
     from retriever.study.evaluate import Evaluation
     from retriever.study.scores import Score
 
@@ -25,8 +26,9 @@ def run(
         list[str] | None,
         Option(
             metavar="SPEC",
-            help="Set beside the index: descriptors (classic), added ones (+./mine.py), a "
-            "classifier (knn), or both (lrf@elm). Repeatable.",
+            help="Set beside the index: descriptors (classic), added ones at their best weight "
+            "(+./mine.py) or at yours (+./mine.py:weight=1), a classifier (knn), or both "
+            "(lrf@elm). Repeatable.",
         ),
     ] = None,
     split: Annotated[
@@ -42,6 +44,7 @@ def run(
     plugin: options.Plugins = None,
 ) -> None:
     """Measure the index's accuracy, or compare alternatives."""
+    from retriever.report import detection
     from retriever.report.rows import mistake_row, score_row
     from retriever.report.saving import check_output, save
 
@@ -53,17 +56,22 @@ def run(
         if report:
             from retriever.report.pages import evaluation_files
 
-            files = evaluation_files(index, found)
+            if found.detection:
+                files = detection.report_files(index, found, found.detection)
+            else:
+                files = evaluation_files(index, found)
             for name in files:
                 check_output(report / name)
             for name, data in files.items():
                 save(report / name, data)
-    if form == "json":
+    if found.detection:
+        _write_detection(found, found.detection, form)
+    elif form == "json":
         for score in found.scores:
             mistakes = [mistake_row(one) for one in score.mistakes]
             terminal.write_json({"method": found.method, **asdict(score), "mistakes": mistakes})
     elif form == "csv":
-        terminal.write_csv(map(score_row, found.scores))
+        terminal.write_csv(score_row(one) | {"weight": one.weight} for one in found.scores)
     else:
         _print(found)
     terminal.RESULTS.flush()
@@ -73,14 +81,44 @@ def run(
         terminal.say(f"Wrote {report / 'index.html'}")
 
 
-def _print(found: "Evaluation") -> None:
-    from retriever.report.conclusions import how_tested, of_evaluation
+def _write_detection(evaluation: "Evaluation", found: "Detection", form: str | None) -> None:
+    from retriever.report import detection
 
-    finding, steps = of_evaluation(found)
+    if form == "json":
+        terminal.write_json({"method": evaluation.method, **detection.record(found)})
+    elif form == "csv":
+        terminal.write_csv(detection.rows(found))
+    else:
+        _print_detection(evaluation, found)
+
+
+def _print_detection(evaluation: "Evaluation", found: "Detection") -> None:
+    from retriever.report import detection
+
+    _conclude(*detection.conclusion(found))
+    rows = (
+        [one.name, one.count, one.flagged, percent(one.share, 1)] for one in detection.shares(found)
+    )
+    terminal.table(["label", ">tested", ">flagged", ">share"], rows)
+    terminal.write()
+    if found.auroc is not None:
+        terminal.paragraph(
+            f"AUROC {found.auroc:.1%}: so often is a defect odder than a good image."
+        )
+    terminal.paragraph(detection.how_tested(evaluation))
+
+
+def _conclude(finding: str, steps: list[str]) -> None:
     terminal.paragraph(finding, style="bold")
     for step in steps:
         terminal.paragraph(f"- {step}")
     terminal.write()
+
+
+def _print(found: "Evaluation") -> None:
+    from retriever.report.conclusions import how_tested, of_evaluation
+
+    _conclude(*of_evaluation(found))
     if len(found.scores) == 1:
         _details(found.scores[0])
     else:
@@ -91,7 +129,7 @@ def _print(found: "Evaluation") -> None:
 
 def _comparison(found: "Evaluation") -> None:
     rows = (
-        [s.name, percent(s.accuracy, 1), s.gain_text, percent(s.precision_at[5], 1), _time(s)]
+        [s.title, percent(s.accuracy, 1), s.gain_text, percent(s.precision_at[5], 1), _time(s)]
         for s in found.scores
     )
     terminal.table(["tested", ">accuracy", ">gain (95% interval)", ">P@5", ">ms"], rows)

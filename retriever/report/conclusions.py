@@ -60,10 +60,18 @@ def _compared(score: Score) -> str:
     low, high = score.gain_interval
     points = f"{100 * abs(score.gain):.1f} points"
     if low > 0:
-        return f"Consider {score.name}: it is {points} more accurate, which is more than chance."
+        how = (
+            f" To index with that, put :weight={score.weight:g} after its name."
+            if score.weight
+            else ""
+        )
+        return (
+            f"Consider {score.title}: it is {points} more accurate, which is more than chance.{how}"
+        )
+    even = ", even at its best weight" if score.weight else ""
     if high < 0:
-        return f"Do not change to {score.name}: it is {points} less accurate."
-    return f"This test cannot tell {score.name} from the index as it is."
+        return f"Do not change to {score.name}: it is {points} less accurate{even}."
+    return f"This test cannot tell {score.name} from the index as it is{even}."
 
 
 def _checking(score: Score) -> str:

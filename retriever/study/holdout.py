@@ -61,8 +61,6 @@ def read_holdout(
             f"{counted(len(in_both), 'image')} of the folder also in the index, which flatters "
             f"the result: {listed(in_both, 3)}"
         )
-    if strangers := sorted({str(image.label) for image in images} - set(snapshot.classes)):
-        notes.append(f"The index has no class {listed(strangers)}, so those images count as wrong.")
     if unlabelled := len(tasks) - len(labels):
         notes.append(f"Left out {counted(unlabelled, 'image')} with no label.")
     return Holdout(photos, images, notes, skipped)

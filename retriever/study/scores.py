@@ -70,6 +70,7 @@ class Score:
     Attributes:
         curve: accepted share against the error among the accepted, the surest first.
         gain, gain_interval: the paired difference in accuracy from the index as it is.
+        weight: the best one for the added descriptors, if it was looked for.
     """
 
     name: str
@@ -91,6 +92,11 @@ class Score:
     confusions: list[Confusion] = field(repr=False)
     curve: list[tuple[float, float]] = field(repr=False)
     mistakes: list[Mistake] = field(repr=False)
+    weight: float | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} at weight {self.weight:g}" if self.weight else self.name
 
     @property
     def gain_text(self) -> str:
