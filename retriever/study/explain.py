@@ -6,7 +6,9 @@ import numpy as np
 
 from retriever.answering.snapshot import Reader
 from retriever.arrays import Array, evenly
+from retriever.descriptors.specs import CLASSIC
 from retriever.errors import RetrieverError, UsageError
+from retriever.extraction.recipe import Recipe
 from retriever.search.space import principal_axes
 from retriever.spelling import classes_named
 from retriever.store import references, vectors
@@ -53,6 +55,16 @@ class Explanation:
         return f"Beside {self.second}, {self.first} is {', '.join(self.words)}."
 
 
+def _plain(recipe: Recipe, definition: str) -> dict[int, str]:
+    """The features to speak of, by column. Of a built-in one's, only those that have words."""
+    descriptor, is_built_in = (
+        recipe.descriptor(definition),
+        recipe.specs[definition].name in CLASSIC,
+    )
+    features = enumerate(descriptor.features)
+    return {n: name for n, name in features if name in descriptor.words or not is_built_in}
+
+
 def explain(reader: Reader, first: str, second: str) -> Explanation:
     with reader.current() as snapshot:
         recipe = snapshot.recipe
@@ -60,15 +72,18 @@ def explain(reader: Reader, first: str, second: str) -> Explanation:
         if set(sides[0]) & set(sides[1]):
             raise UsageError(f"'{first}' and '{second}' have images in common. Name two classes.")
         lengths = snapshot.space.lengths
-        named = [key for key in lengths if lengths[key] and recipe.descriptor(key).features]
+        named = [key for key in lengths if lengths[key] and _plain(recipe, key)]
         if not named:
-            raise RetrieverError("No descriptor of this index names its features. Add 'classic'.")
+            raise RetrieverError(
+                "No descriptor of this index has words for its features. Add 'classic'."
+            )
         values = []
         for side in sides:
             ids = references.ids(snapshot.db, side)
             some = references.pictures(snapshot.db, [ids[n] for n in evenly(len(ids), SAMPLE_SIZE)])
-            matrices = vectors.matrices(snapshot.db, named, some).values()
-            values.append(np.ma.masked_invalid(np.hstack([*matrices]).astype(float)))
+            matrices = vectors.matrices(snapshot.db, named, some)
+            plain = [matrix[:, [*_plain(recipe, key)]] for key, matrix in matrices.items()]
+            values.append(np.ma.masked_invalid(np.hstack(plain).astype(float)))
     if min(map(len, values)) < 2:
         raise RetrieverError("Each of the two classes needs at least two images.")
     means = [side.mean(axis=0) for side in values]
@@ -82,7 +97,7 @@ def explain(reader: Reader, first: str, second: str) -> Explanation:
     every: list[Difference] = []
     for key in named:
         descriptor = recipe.descriptor(key)
-        for feature in descriptor.features:
+        for feature in _plain(recipe, key).values():
             column, words = len(every), descriptor.words.get(feature)
             a, b = (float(mean.filled(0)[column]) for mean in means)
             word = words[int(gaps[column] > 0)] if words else None
