@@ -17,6 +17,7 @@ SAMPLES = ROOT / "samples"
 QUERY = SAMPLES / "queries/raw-whole.jpg"
 FOREIGN = SAMPLES / "queries/foreign.jpg"
 TRAY = SAMPLES / "tray.jpg"
+JOINED = ("fused", "ranked")
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 
 
@@ -90,7 +91,7 @@ def write_plugin(name, body, attributes=""):
 def contents(index):
     """Each member's label and vectors, by path and object number."""
     found = index.export()
-    matrices = [matrix for name, matrix in found.vectors.items() if name != "fused"]
+    matrices = [matrix for name, matrix in found.vectors.items() if name not in JOINED]
     return {
         (path, number): (label, [matrix[row].tobytes() for matrix in matrices])
         for row, (path, number, label) in enumerate(

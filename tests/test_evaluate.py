@@ -1,8 +1,10 @@
 """Evaluation, comparison, explanation and export."""
 
 import csv
+import io
 import os
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,12 @@ import pytest
 from sklearn import metrics
 
 from retriever import Index, RetrieverError, UsageError
+from retriever import arrays as arrays_module
+from retriever.answering.snapshot import Reader
+from retriever.report.conclusions import of_evaluation
 from retriever.results import Match
+from retriever.store.database import Store
+from retriever.study.export import write_vectors
 from retriever.study.scores import Score, Trial, ranking_scores
 from support import FOREIGN, QUERY, SAMPLES, nut, write_plugin
 
@@ -67,6 +74,31 @@ def test_compare_shows_whether_a_plugin_helps_and_changes_nothing(tmp_path):
     assert index.path.read_bytes() == before
 
 
+def test_an_added_descriptor_is_judged_at_its_best_weight(cli):
+    noise = write_plugin(
+        "noise", "return np.random.default_rng(picture.rgb.sum()).random(20)", "weight = 1"
+    )
+    colour = write_plugin(
+        "colour", "return picture.lab[picture.mask].mean(axis=0)", "weight = 0.02"
+    )
+    with Index() as index:
+        index.add(SAMPLES / "reference", descriptors=[noise])
+        _, searched, fixed = index.evaluate(compare=[f"+{colour}", f"+{colour}:weight=0.02"]).scores
+        assert searched.weight >= 0.3 and searched.gain_interval[0] > 0.15
+        assert fixed.weight is None and fixed.gain < 0.1
+        assert (
+            f":weight={searched.weight:g}"
+            in of_evaluation(index.evaluate(compare=f"+{colour}")).steps[0]
+        )
+
+        assert index.add(descriptors=[noise, colour]).support.accuracy < 0.3
+        run = index.add(descriptors=[noise, f"{colour}:weight={searched.weight}"])
+        assert run.described == 0 and run.support.accuracy > 0.4
+        assert index.add().support == run.support
+        with pytest.raises(UsageError, match="above 0"):
+            index.evaluate(compare="+color:weight=0")
+
+
 def test_a_folder_is_tested_and_overlap_is_named(samples):
     for name, source in {
         "raw/whole/a.jpg": QUERY,
@@ -111,6 +143,14 @@ def test_explain_speaks_a_graders_words(cli, samples):
     assert "darker" in cli("explain", "roasted", "raw").stdout.splitlines()[0]
     assert Path("explain.png").read_bytes().startswith(b"\x89PNG")
     cli("explain", "raw", "raw/whole", status=2)
+    assert all(one.word for one in samples.explain("broken", "whole").differences)
+
+
+def test_explain_names_every_feature_of_an_own_descriptor(photos):
+    mine = write_plugin("mine", "return picture.rgb.mean(axis=(0, 1))", "features = tuple('rgb')")
+    with Index() as index:
+        index.add(photos, descriptors=["rgb-grid", mine])
+        assert {one.feature for one in index.explain("raw", "roasted").differences} == {*"rgb"}
 
 
 def test_both_exports_hold_the_same(cli, index):
@@ -123,6 +163,47 @@ def test_both_exports_hold_the_same(cli, index):
         )
         assert arrays["rgb-grid"].shape == (6, 80)
         assert np.array_equal(np.float32([row["shape.3"] for row in rows]), arrays["shape"][:, 3])
+
+
+def test_the_ranked_vectors_give_the_matches_of_a_query(samples):
+    assert samples.info().metric == "learned"
+    found = samples.export()
+    ranked = found.vectors["ranked"]
+    for row in range(0, len(ranked), 30):
+        nearest = np.linalg.norm(ranked - ranked[row], axis=1).argsort()[:5]
+        (result,) = samples.query(found.paths[row])
+        assert [one.path for one in result.matches] == [found.paths[n] for n in nearest]
+
+
+@pytest.mark.parametrize("form", ["npz", "csv"])
+def test_an_export_is_written_in_parts(form, samples, monkeypatch):
+    whole = samples.export()
+    monkeypatch.setattr(arrays_module, "CHUNK_ROWS", 7)
+    reader = Reader(Store(samples.path), [])
+    with reader.current(), open(f"all.{form}", "wb") as file:
+        tracemalloc.start()
+        write_vectors(reader, file, form)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    if form == "npz":
+        assert peak < sum(matrix.nbytes for matrix in whole.vectors.values()) / 4
+        with np.load("all.npz") as arrays:
+            assert arrays["paths"].tolist() == whole.paths == sorted(whole.paths)
+            assert all(np.allclose(arrays[k], v, atol=1e-5) for k, v in whole.vectors.items())
+    else:
+        values = np.loadtxt("all.csv", delimiter=",", skiprows=1, usecols=-1, encoding="utf-8")
+        assert values == pytest.approx(whole.vectors["ranked"][:, -1], abs=1e-5)
+
+
+def test_an_export_does_not_mix_two_states(index):
+    class Meddling(io.BytesIO):
+        def write(self, data):
+            if not self.tell():
+                index.label(QUERY, "raw")
+            return super().write(data)
+
+    with pytest.raises(RetrieverError, match="changed while"):
+        write_vectors(Reader(Store(index.path), []), Meddling(), "npz")
 
 
 def test_a_folder_is_scored_as_it_would_be_graded(samples):

@@ -1,6 +1,5 @@
 """`retriever export`."""
 
-import io
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,7 @@ def run(
 ) -> None:
     """Write paths, labels and vectors for other tools, or the index for a colleague."""
     from retriever.report.saving import check_output, writing
-    from retriever.sheets.writing import write_csv
+    from retriever.study.export import write_vectors
 
     check_output(file, ".npz", ".csv", ".db")
     with options.opened(db, plugin) as index:
@@ -28,13 +27,6 @@ def run(
                 terminal.warn(f"No picture could be read of {listed(lacking, 3)}.")
             terminal.paragraph(f"Wrote {file}, with the references' pictures and without the lots.")
             return
-        found = index.export()
-    with writing(file) as stream:
-        if file.suffix.lower() == ".npz":
-            found.write_npz(stream)
-        else:
-            with io.TextIOWrapper(stream, "utf-8-sig") as text:
-                write_csv(text, found.rows())
-    terminal.paragraph(
-        f"Wrote {counted(len(found.paths), 'image')} to {file}: {', '.join(found.vectors)}."
-    )
+        with writing(file) as stream:
+            count, names = write_vectors(index._reader, stream, file.suffix.lower()[1:])
+    terminal.paragraph(f"Wrote {counted(count, 'image')} to {file}: {', '.join(names)}.")
