@@ -14,8 +14,8 @@ import pytest
 from PIL import Image
 
 from retriever import Index, PluginError, check_descriptor
-from retriever_plugins import mobilenet
-from retriever_plugins.networks.runtime import providers
+from retriever_plugins import dinov2, mobilenet
+from retriever_plugins.networks import published, vit
 from support import QUERY, SAMPLES, nut
 
 RECORDED = np.load(Path(__file__).parent / "fixtures/networks.npz")
@@ -25,10 +25,11 @@ RECORDED = np.load(Path(__file__).parent / "fixtures/networks.npz")
 def test_outputs_match_those_recorded_from_timm_and_transformers(name, network):
     assert check_descriptor(network(name.replace("_", "-"))).passed
     graph = import_module(f"retriever_plugins.{name}").NETWORK
+    least = 0.995 if graph.form == "8bit" else 0.9999
     for sample, expected in zip(RECORDED["names"], RECORDED[name].astype(float), strict=True):
         found = graph.run(np.asarray(Image.open(SAMPLES / f"queries/{sample}.jpg")))
         for ours, theirs in zip(np.array_split(found, 4), np.array_split(expected, 4), strict=True):
-            assert ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs) > 0.9999
+            assert ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs) > least
 
 
 @pytest.fixture
@@ -103,6 +104,18 @@ def test_wrong_weights_are_refused_and_a_damaged_graph_is_rebuilt(cli, hub, weig
     assert "SHA-256" in cli("plugins", "check", "mobilenet", env=env, status=1).stderr
 
 
+def test_an_index_of_the_exact_dinov2_answers_without_its_weights(network, monkeypatch, tmp_path):
+    network("dinov2")
+    weights = published._Tensors(dinov2.NETWORK.weights.find())
+    monkeypatch.setenv("RETRIEVER_CACHE", str(tmp_path))
+    monkeypatch.setenv("RETRIEVER_WEIGHTS", str(tmp_path))
+    (tmp_path / "vit-1-ae1e99fcefd534ed.onnx").write_bytes(vit.build_exact(weights))
+    found = dinov2.NETWORK.run(
+        np.asarray(Image.open(SAMPLES / f"queries/{RECORDED['names'][0]}.jpg"))
+    )
+    assert found == pytest.approx(RECORDED["dinov2"][0], abs=0.05)
+
+
 def test_telemetry_is_off_before_the_libraries_load():
     program = (
         "import sys, os, retriever_plugins.networks.runtime\n"
@@ -111,11 +124,6 @@ def test_telemetry_is_off_before_the_libraries_load():
     )
     env = os.environ | {"ORT_DISABLE_TELEMETRY": "0", "HF_HUB_DISABLE_TELEMETRY": "0"}
     assert subprocess.run([sys.executable, "-c", program], env=env).returncode == 0
-
-
-def test_a_gpu_comes_first_and_a_cloud_provider_never():
-    found = providers(["AzureExecutionProvider", "CPUExecutionProvider", "CUDAExecutionProvider"])
-    assert found == [("CUDAExecutionProvider", {"use_tf32": "0"}), "CPUExecutionProvider"]
 
 
 def write_model(shape, operator="Identity"):

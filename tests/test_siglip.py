@@ -72,7 +72,7 @@ def test_too_many_words_are_cut_and_the_place_is_named(read, caplog):
 
 def test_a_query_needs_neither_the_weights_nor_the_other_tower(siglip, monkeypatch, tmp_path):
     loaded = []
-    monkeypatch.setattr(published, "Session", lambda path: loaded.append(path) or Session(path))
+    monkeypatch.setattr(published, "Session", lambda path, _: loaded.append(path) or Session(path))
     monkeypatch.setenv("RETRIEVER_WEIGHTS", str(tmp_path))
     with pytest.raises(WeightsError):
         IMAGE_TOWER.weights.find()

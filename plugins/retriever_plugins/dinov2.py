@@ -1,5 +1,6 @@
 """DINOv2-small, a self-supervised vision transformer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,8 +15,10 @@ NETWORK = Network(
     builder="vit",
     version=1,
     megabytes=88,
+    form="8bit",
+    suits_gpu=True,
 )
-LOCAL_NETWORK = replace(NETWORK, builder="vit_local", version=1)
+LOCAL_NETWORK = replace(NETWORK, builder="vit_local", version=1, form="", suits_gpu=False)
 PATCH, WIDTH = 14, 384
 # With 400 cells no more defects are found, and with 121 they are pointed at less well.
 CELLS = 256
@@ -33,8 +36,15 @@ class Dinov2(Descriptor):
     def prepare(self) -> str:
         return NETWORK.prepare()
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return NETWORK.is_on_gpu
+
     def describe(self, picture: Picture) -> Array:
-        return NETWORK.run(picture.crop)
+        return self.describe_many([picture])[0]
+
+    def describe_many(self, pictures: Sequence[Picture]) -> list[Array]:
+        return NETWORK.run_many([picture.crop for picture in pictures])
 
     def prepare_local(self) -> str:
         return f"{LOCAL_NETWORK.version}-{LOCAL_NETWORK.prepare()}"

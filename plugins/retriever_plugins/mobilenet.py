@@ -1,5 +1,6 @@
 """MobileNetV3-small, trained on ImageNet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from retriever import Array, Descriptor, Picture
@@ -12,6 +13,7 @@ NETWORK = Network(
     builder="mobilenetv3",
     version=1,
     megabytes=10,
+    suits_gpu=True,
 )
 EARLY, LAST = 864, 576
 # An object that is widened to fill 192 pixels is classed as well as one left slender in 224, in
@@ -33,7 +35,14 @@ class MobileNet(Descriptor):
     def prepare(self) -> str:
         return NETWORK.prepare()
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return NETWORK.is_on_gpu
+
     def describe(self, picture: Picture) -> Array:
-        if picture.has_object:
-            return NETWORK.run(picture.upright(OBJECT_SIDE, STRETCH))
-        return NETWORK.run(picture.crop)
+        return self.describe_many([picture])[0]
+
+    def describe_many(self, pictures: Sequence[Picture]) -> list[Array]:
+        return NETWORK.run_many(
+            [one.upright(OBJECT_SIDE, STRETCH) if one.has_object else one.crop for one in pictures]
+        )

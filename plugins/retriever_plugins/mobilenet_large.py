@@ -1,5 +1,6 @@
 """MobileNetV3-large, trained on ImageNet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +16,7 @@ NETWORK = Network(
     builder="mobilenetv3_large",
     version=1,
     megabytes=22,
+    suits_gpu=True,
 )
 # Each view has its own size, and lies another way. On hard sets these three gain about a point of
 # accuracy over the first alone, and a fourth gained nothing.
@@ -36,13 +38,21 @@ class MobileNetLarge(Descriptor):
     def prepare(self) -> str:
         return NETWORK.prepare()
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return NETWORK.is_on_gpu
+
     def describe(self, picture: Picture) -> Array:
-        views = (
-            picture.upright(PLAIN_SIDE, STRETCH, sharp=True),
-            cv2.transpose(picture.upright(MIRRORED_SIDE, STRETCH, sharp=True)),
-            cv2.rotate(
-                picture.upright(TURNED_SIDE, STRETCH, sharp=True), cv2.ROTATE_90_COUNTERCLOCKWISE
-            ),
-        )
-        mean: Array = np.mean([NETWORK.run(view) for view in views], axis=0)
-        return mean
+        return self.describe_many([picture])[0]
+
+    def describe_many(self, pictures: Sequence[Picture]) -> list[Array]:
+        pooled = NETWORK.run_many([view for picture in pictures for view in _views(picture)])
+        return [np.mean(part, axis=0) for part in np.split(np.array(pooled), len(pictures))]
+
+
+def _views(picture: Picture) -> tuple[Array, ...]:
+    plain, mirrored, turned = (
+        picture.upright(side, STRETCH, sharp=True)
+        for side in (PLAIN_SIDE, MIRRORED_SIDE, TURNED_SIDE)
+    )
+    return plain, cv2.transpose(mirrored), cv2.rotate(turned, cv2.ROTATE_90_COUNTERCLOCKWISE)

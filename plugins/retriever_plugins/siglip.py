@@ -1,5 +1,6 @@
 """SigLIP, which puts pictures and words in one space."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,8 +17,9 @@ IMAGE_TOWER = Network(
     builder="siglip_image",
     version=1,
     megabytes=813,
+    suits_gpu=True,
 )
-TEXT_TOWER = replace(IMAGE_TOWER, builder="siglip_text", version=1)
+TEXT_TOWER = replace(IMAGE_TOWER, builder="siglip_text", version=1, suits_gpu=False)
 VOCABULARY = replace(
     IMAGE_TOWER.weights,
     sha256="1e5036bed065526c3c212dfbe288752391797c4bb1a284aa18c9a0b23fcaf8ec",
@@ -45,15 +47,25 @@ class Siglip(Descriptor):
         VOCABULARY.kept()
         return IMAGE_TOWER.sha256
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return IMAGE_TOWER.is_on_gpu
+
     def describe(self, picture: Picture) -> Array:
-        is_close_up = picture.photo is not picture.rgb
-        whole = Image.fromarray(picture.photo if is_close_up else picture.sharp)
-        square = whole.resize((SIDE, SIDE), Image.Resampling.BICUBIC)
-        return _unit(IMAGE_TOWER.run(np.asarray(square)))
+        return self.describe_many([picture])[0]
+
+    def describe_many(self, pictures: Sequence[Picture]) -> list[Array]:
+        return [_unit(one) for one in IMAGE_TOWER.run_many(list(map(_square, pictures)))]
 
     def describe_words(self, words: str) -> Array:
         numbers = tokens(words, VOCABULARY.kept())
         return _unit(TEXT_TOWER.session.run(numbers)[0])
+
+
+def _square(picture: Picture) -> Array:
+    is_close_up = picture.photo is not picture.rgb
+    whole = Image.fromarray(picture.photo if is_close_up else picture.sharp)
+    return np.asarray(whole.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
 
 
 def _unit(vector: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from retriever.arrays import Array, Box
@@ -51,43 +51,58 @@ class Task:
         return self.source if isinstance(self.source, str) else ""
 
 
+@dataclass
+class Batch:
+    """Images on their way through the descriptors. `pictures` are by the task's number."""
+
+    outcomes: list[Outcome]
+    pictures: dict[int, list[Picture]]
+
+
 def describe_batch(recipe: Recipe, tasks: Sequence[Task]) -> list[Outcome]:
     """One outcome a task. Each descriptor does the whole batch, while its weights are cached."""
-    outcomes: dict[int, Outcome] = {}
-    pictures: dict[int, list[Picture]] = {}
+    return begin_batch(recipe, tasks, ()).outcomes
+
+
+def begin_batch(recipe: Recipe, tasks: Sequence[Task], later: Collection[str]) -> Batch:
+    """Do all but the definitions that are left for `later`, which `add_vectors` takes."""
+    batch = Batch([], {})
     for number, task in enumerate(tasks):
+        outcome: Outcome
         try:
-            outcomes[number], pictures[number] = _opened(recipe, task)
+            outcome, batch.pictures[number] = _opened(recipe, task)
         except (ImageError, MemoryError) as error:
-            outcomes[number] = Failure(str(error) or "too large for the free memory")
-    for definition, spec in recipe.specs.items():
-        wanted = [
-            (number, features, picture)
-            for number, photo in outcomes.items()
-            if isinstance(photo, PhotoFeatures)
-            and definition in (tasks[number].lacking or recipe.specs)
-            for features, picture in zip(photo.pictures, pictures[number], strict=True)
-        ]
-        for start in range(0, len(wanted), PICTURES_AT_ONCE):
-            part, descriptor = (
-                wanted[start : start + PICTURES_AT_ONCE],
-                recipe.descriptor(definition),
-            )
-            together = _all_at_once(descriptor, [picture for *_, picture in part])
-            for place, (number, features, picture) in enumerate(part):
-                if isinstance(outcomes[number], Failure):
-                    continue
-                try:
-                    features.vectors[definition] = (
-                        together[place] if together else checked_vector(descriptor, picture)
-                    )
-                except PluginError as error:
-                    cause = f"descriptor '{spec.name}' {error}"
-                    outcomes[number] = Failure(cause, by_descriptor=True)
-    for number, photo in outcomes.items():
+            outcome = Failure(str(error) or "too large for the free memory")
+        batch.outcomes.append(outcome)
+    for definition in recipe.specs:
+        if definition not in later:
+            add_vectors(recipe, tasks, batch, definition)
+    for number, photo in enumerate(batch.outcomes):
         if (step := recipe.local) and isinstance(photo, PhotoFeatures):
-            outcomes[number] = _with_local(step, tasks[number], photo, pictures[number])
-    return list(outcomes.values())
+            batch.outcomes[number] = _with_local(step, tasks[number], photo, batch.pictures[number])
+    return batch
+
+
+def add_vectors(recipe: Recipe, tasks: Sequence[Task], batch: Batch, definition: str) -> None:
+    wanted = [
+        (number, features, picture)
+        for number, photo in enumerate(batch.outcomes)
+        if isinstance(photo, PhotoFeatures)
+        and definition in (tasks[number].lacking or recipe.specs)
+        for features, picture in zip(photo.pictures, batch.pictures[number], strict=True)
+    ]
+    for start in range(0, len(wanted), PICTURES_AT_ONCE):
+        part, descriptor = wanted[start : start + PICTURES_AT_ONCE], recipe.descriptor(definition)
+        together = _all_at_once(descriptor, [picture for *_, picture in part])
+        for place, (number, features, picture) in enumerate(part):
+            if isinstance(batch.outcomes[number], Failure):
+                continue
+            try:
+                vector = together[place] if together else checked_vector(descriptor, picture)
+                features.vectors[definition] = vector
+            except PluginError as error:
+                cause = f"descriptor '{recipe.specs[definition].name}' {error}"
+                batch.outcomes[number] = Failure(cause, by_descriptor=True)
 
 
 def _all_at_once(descriptor: Descriptor, pictures: list[Picture]) -> list[Array | None] | None:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import cv2
 
-from retriever.extraction.describe import Task, describe_batch
+from retriever.extraction.describe import Batch, Task, add_vectors, begin_batch, describe_batch
 from retriever.extraction.features import Failure, Outcome
 from retriever.extraction.recipe import Recipe
 
@@ -24,6 +24,8 @@ WORKER_ENVIRONMENT = {
     "VECLIB_MAXIMUM_THREADS": "1",
     # Otherwise glibc hands each image's memory back to the system, and faults it in again.
     **dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), str(2**25)),
+    # A GPU is the coordinator's, so that it holds each network once.
+    "RETRIEVER_GPU": "0",
     "PYTHONFAULTHANDLER": "",
     # Otherwise a `random.py` in the working folder would be imported in place of Python's.
     "PYTHONSAFEPATH": "1",
@@ -65,8 +67,18 @@ class Pool:
                 self._executor = ProcessPoolExecutor(
                     self.count, initializer=_start, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
                 )
-            result: Awaited = self._executor.submit(describe_batch, recipe, tasks).result
-        return result
+            if not (here := _on_gpu(recipe)):
+                result: Awaited = self._executor.submit(describe_batch, recipe, tasks).result
+                return result
+            begun = self._executor.submit(begin_batch, recipe, tasks, here)
+
+        def finished() -> list[Outcome]:
+            batch: Batch = begun.result()
+            for definition in here:
+                add_vectors(recipe, tasks, batch, definition)
+            return batch.outcomes
+
+        return finished
 
     def recover(self) -> None:
         self.close()
@@ -75,6 +87,10 @@ class Pool:
         if self._executor is not None:
             self._executor.shutdown(kill_workers=True)
             self._executor = None
+
+
+def _on_gpu(recipe: Recipe) -> list[str]:
+    return [key for key in recipe.specs if getattr(recipe.descriptor(key), "is_on_gpu", False)]
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""A small builder for ONNX graphs that take one 8-bit RGB picture, or one row of tokens."""
+"""A small builder for ONNX graphs that take 8-bit RGB pictures, or one row of tokens."""
 
 from collections.abc import Mapping
 from itertools import count
@@ -13,7 +13,7 @@ IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
 IMAGENET_STD = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 ONNXRUNTIME = "com.microsoft"  # The domain of onnxruntime's own operators.
 OPSETS = {"": 20, ONNXRUNTIME: 1}
-PLANES = helper.make_tensor_value_info("planes", TensorProto.UINT8, [1, 3, "height", "width"])
+PLANES = helper.make_tensor_value_info("planes", TensorProto.UINT8, ["batch", 3, "height", "width"])
 TOKENS = helper.make_tensor_value_info("tokens", TensorProto.INT64, ["length"])
 
 Weights = Mapping[str, Array]

@@ -2,8 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -12,14 +12,23 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from retriever import Array
+from retriever import Array, WeightsError
 from retriever_plugins.networks.files import Published, in_cache, saving
-from retriever_plugins.networks.runtime import Session
+from retriever_plugins.networks.runtime import Session, working_gpu
+
+GPU_FORM = "gpu"
 
 
 @dataclass(frozen=True)
 class Network:
-    """A published network. `builder` names the module here that makes its graph."""
+    """A published network.
+
+    Attributes:
+        builder: the module here whose `build` makes its graph.
+        form: sets apart graphs of one `version`, whose numbers differ only by rounding.
+        suits_gpu: whether to use one. If `build` has 8-bit layers, which only a CPU runs, the
+            builder has a `build_exact` too.
+    """
 
     repository: str
     revision: str
@@ -27,6 +36,8 @@ class Network:
     builder: str
     version: int
     megabytes: int | None = None
+    form: str = ""
+    suits_gpu: bool = False
 
     @property
     def weights(self) -> Published:
@@ -34,19 +45,26 @@ class Network:
 
     @property
     def graph(self) -> Path:
-        return in_cache(f"{self.builder}-{self.version}-{self.sha256[:16]}.onnx")
+        name = f"{self.builder}-{self.version}-{self.sha256[:16]}-{self.form}".rstrip("-")
+        return in_cache(f"{name}.onnx")
+
+    @property
+    def is_on_gpu(self) -> bool:
+        return bool(self.suits_gpu and working_gpu() and self.session.gpu)
 
     @property
     def session(self) -> Session:
-        return _session(self, os.environ.get("RETRIEVER_CACHE"))
+        network = replace(self, form=GPU_FORM) if self.suits_gpu and working_gpu() else self
+        return _session(network, os.environ.get("RETRIEVER_CACHE"))
 
     def prepare(self) -> str:
         self.session  # noqa: B018  Loading it shows that it is whole.
         return self.sha256
 
     def build(self) -> None:
-        build = import_module(f"{__package__}.{self.builder}").build
-        graph = build(_Tensors(self.weights.find()))
+        builder = import_module(f"{__package__}.{self.builder}")
+        is_exact = self.form == GPU_FORM and hasattr(builder, "build_exact")
+        graph = (builder.build_exact if is_exact else builder.build)(_Tensors(self.weights.find()))
         with saving(self.graph) as file:
             file.write(graph)
 
@@ -55,19 +73,45 @@ class Network:
         pooled: Array = self.rows(rgb)[0]
         return pooled
 
+    def run_many(self, views: Sequence[Array]) -> list[Array]:
+        """As `run` for each. A GPU takes all of one size together.
+
+        A CPU gains nothing by that, and its 8-bit layers would round each by the others' range.
+        """
+        session = self.session
+        if not session.gpu:
+            return [session.run(_planes([view]))[0] for view in views]
+        pooled: dict[int, Array] = {}
+        for shape in {view.shape for view in views}:
+            alike = {n: view for n, view in enumerate(views) if view.shape == shape}
+            pooled.update(zip(alike, session.run(_planes([*alike.values()])), strict=True))
+        return [pooled[n] for n in range(len(views))]
+
     def rows(self, rgb: Array) -> Array:
-        planes = np.empty((1, 3, *rgb.shape[:2]), np.uint8)
-        cv2.split(rgb, list(planes[0]))
-        return self.session.run(planes)
+        return self.session.run(_planes([rgb]))
+
+
+def _planes(views: Sequence[Array]) -> Array:
+    batch = np.empty((len(views), 3, *views[0].shape[:2]), np.uint8)
+    for view, planes in zip(views, batch, strict=True):
+        cv2.split(view, list(planes))
+    return batch
 
 
 @cache
 def _session(network: Network, _cache_folder: str | None) -> Session:
+    is_for_gpu = network.form == GPU_FORM
     if network.graph.exists():
         with contextlib.suppress(Exception):  # A damaged graph is built again.
-            return Session(network.graph)
-    network.build()
-    return Session(network.graph)
+            return Session(network.graph, is_for_gpu)
+    try:
+        network.build()
+    except WeightsError:
+        # The weights may be gone since an index was made with the plain form, which still serves.
+        if network.form and (plain := replace(network, form="")).graph.exists():
+            return _session(plain, _cache_folder)
+        raise
+    return Session(network.graph, is_for_gpu)
 
 
 class _Tensors(Mapping[str, Array]):

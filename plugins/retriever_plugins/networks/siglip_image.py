@@ -24,8 +24,15 @@ TOWER = "vision_model"
 
 def build(weights: Weights) -> bytes:
     """Outputs the picture's embedding."""
-    network = Transformer(weights, LAYOUT, in_bytes_by_row)
-    exact = replace(network, product=in_floats)
+    return _built(Transformer(weights, LAYOUT, in_bytes_by_row))
+
+
+def build_exact(weights: Weights) -> bytes:
+    return _built(Transformer(weights, LAYOUT))
+
+
+def _built(network: Transformer) -> bytes:
+    weights, exact = network.weights, replace(network, product=in_floats)
     g, name = network.graph, f"{TOWER}.embeddings"
     kernel, bias = (weights[f"{name}.patch_embedding.{part}"] for part in ("weight", "bias"))
     patches = g("Conv", g.centred_input(MID_GREY), kernel / MID_GREY, bias, strides=[PATCH, PATCH])
@@ -48,7 +55,7 @@ def _pooled(network: Transformer, x: str) -> str:
             parts, np.split(weights[f"{head}.attention.in_proj_{kind}"], 3), strict=True
         )
     }
-    probe = network.graph.constant(weights[f"{head}.probe"][0])
+    probe = network.graph.constant(weights[f"{head}.probe"])
     y = replace(network, weights=unstacked).attend(probe, x, *parts)
     y = network.dense(y, f"{head}.attention.out_proj")
     return network.perceptron(y, f"{head}.layernorm", f"{head}.mlp")

@@ -19,8 +19,10 @@ def build(weights: Weights) -> bytes:
     g, name = network.graph, f"{TOWER}.embeddings"
     table = weights[f"{name}.token_embedding.weight"].astype(np.float16)
     x = g("Cast", g("Gather", table, TOKENS.name), to=TensorProto.FLOAT)
-    x = g("Add", x, weights[f"{name}.position_embedding.weight"])
+    x = g("Add", x, weights[f"{name}.position_embedding.weight"][None])
     for number in range(LAYERS):
         x = network.layer(x, f"{TOWER}.encoder.layers.{number}")
-    last = network.norm(g("Gather", x, np.array([-1], np.int64)), f"{TOWER}.final_layer_norm")
+    last = network.norm(
+        g("Gather", x, np.array([-1], np.int64), axis=1), f"{TOWER}.final_layer_norm"
+    )
     return g.serialise([replace(network, product=in_floats).dense(last, f"{TOWER}.head")], TOKENS)

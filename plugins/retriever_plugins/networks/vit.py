@@ -4,12 +4,16 @@ import cv2
 import numpy as np
 
 from retriever import Array
+from retriever_plugins.networks.dense import in_bytes_by_row, in_fine_bytes
 from retriever_plugins.networks.graph import IMAGENET_STD, Weights
 from retriever_plugins.networks.transformer import Layout, Transformer
 
 PATCH, WIDTH, LAYERS = 14, 384, 12
 CELLS = 16  # So the picture must be 224 pixels a side.
 TEXTURE_LAYER = 8
+# Rounding hurts the first layer most: in floats it raises the cosine to the exact vectors from
+# 0.997 to 0.999, for a tenth more time.
+EXACT_LAYERS = 1
 TRAINED_CELLS = 37
 LAYOUT = Layout(
     width=WIDTH,
@@ -26,7 +30,7 @@ LAYOUT = Layout(
 
 
 def embedded_patches(network: Transformer) -> str:
-    """The picture's patches: 1 x `WIDTH` x rows x columns."""
+    """The picture's patches: pictures x `WIDTH` x rows x columns."""
     g, name = network.graph, "embeddings.patch_embeddings.projection"
     kernel = network.weights[f"{name}.weight"] / IMAGENET_STD.reshape(3, 1, 1)
     bias = network.weights[f"{name}.bias"]
@@ -35,22 +39,31 @@ def embedded_patches(network: Transformer) -> str:
 
 def build(weights: Weights) -> bytes:
     """Outputs the ninth layer's patch mean and maximum, the last's maximum, and the class token."""
-    network = Transformer(weights, LAYOUT)
-    g = network.graph
-    rows = network.rows(embedded_patches(network))
-    x = g("Concat", weights["embeddings.cls_token"][0], rows, axis=0)
-    x = g("Add", x, _positions(weights["embeddings.position_embeddings"][0], CELLS))
+    return _built(Transformer(weights, LAYOUT, in_fine_bytes, in_bytes_by_row))
+
+
+def build_exact(weights: Weights) -> bytes:
+    return _built(Transformer(weights, LAYOUT))
+
+
+def _built(network: Transformer) -> bytes:
+    g, weights = network.graph, network.weights
+    exact = Transformer(weights, LAYOUT, graph=g)
+    positions = _positions(weights["embeddings.position_embeddings"][0], CELLS)
+    positions[0] += weights["embeddings.cls_token"][0, 0]
+    one_row_before = np.array([0, 1, 0, 0, 0, 0], np.int64)
+    x = g("Add", g("Pad", network.rows(embedded_patches(network)), one_row_before), positions)
     parts = []
     first, one, end = (np.array([n], np.int64) for n in (0, 1, 2**31))
     for number in range(LAYERS):
-        x = network.layer(x, f"encoder.layer.{number}")
+        x = (exact if number < EXACT_LAYERS else network).layer(x, f"encoder.layer.{number}")
         if number in (TEXTURE_LAYER, LAYERS - 1):
             tokens = network.norm(x, "layernorm")
-            patches = g("Slice", tokens, one, end)
+            patches = g("Slice", tokens, one, end, one)
             if number == TEXTURE_LAYER:
-                parts.append(g("ReduceMean", patches, first))
-            parts.append(g("ReduceMax", patches, first))
-    return g.serialise([*parts, g("Slice", tokens, first, one)])
+                parts.append(g("ReduceMean", patches, one))
+            parts.append(g("ReduceMax", patches, one))
+    return g.serialise([*parts, g("Slice", tokens, first, one, one)])
 
 
 def _positions(trained: Array, cells: int) -> Array:

@@ -1,5 +1,7 @@
 """The graph of DINOv2's features for every patch, at any size and with 8-bit weights."""
 
+import numpy as np
+
 from retriever_plugins.networks.dense import in_bytes
 from retriever_plugins.networks.graph import Weights
 from retriever_plugins.networks.transformer import Transformer
@@ -17,11 +19,11 @@ def build(weights: Weights) -> bytes:
     positions = weights["embeddings.position_embeddings"][0]
     trained = positions[1:].T.reshape(1, WIDTH, TRAINED_CELLS, TRAINED_CELLS)
     resampled = g("Resize", trained, "", "", g("Shape", patches), mode="cubic")
-    first = weights["embeddings.cls_token"][0] + positions[:1]
-    x = g("Concat", first, network.rows(g("Add", patches, resampled)), axis=0)
+    first = weights["embeddings.cls_token"] + positions[:1]
+    x = g("Concat", first, network.rows(g("Add", patches, resampled)), axis=1)
     parts = []
     for number in range(max(OUTPUT_LAYERS) + 1):
         x = network.layer(x, f"encoder.layer.{number}")
         if number in OUTPUT_LAYERS:
-            parts.append(network.norm(x, "layernorm"))
+            parts.append(g("Squeeze", network.norm(x, "layernorm"), np.array([0], np.int64)))
     return g.serialise(parts)
