@@ -15,7 +15,7 @@ import typer
 
 import retriever
 from retriever.classify.methods import NAMES
-from retriever.cli.main import app
+from retriever.cli.main import application
 from retriever.descriptors.registry import listing
 from retriever.store.database import Store
 from support import ROOT, SAMPLES
@@ -39,7 +39,7 @@ def blocks(name, language):
 
 
 def commands(group=None, prefix=""):
-    group = group or typer.main.get_command(app)
+    group = group or typer.main.get_command(application())
     yield prefix.strip(), group
     for name, command in getattr(group, "commands", {}).items():
         yield from commands(command, f"{prefix} {name}")

@@ -1,27 +1,46 @@
 """The `retriever` command."""
 
+import gc
 import io
 import logging
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import retriever
-from retriever.cli import plugins, terminal, wildcards
+from retriever.cli import terminal, wildcards
 from retriever.errors import RetrieverError, UsageError
 
 COMMANDS = "index query grade label lots serve duplicates map evaluate explain info remove export"
-app = typer.Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for name in COMMANDS.split():
-    app.command(name, cls=wildcards.ExpandingCommand)(import_module(f"retriever.cli.{name}").run)
-app.add_typer(plugins.app, name="plugins")
+
+
+class _Command(wildcards.ExpandingCommand):
+    def invoke(self, ctx: Any) -> Any:
+        # Imports make no garbage, yet searching them for some takes a tenth of a query.
+        gc.disable()
+        import_module("retriever.index")
+        gc.freeze()
+        gc.enable()
+        return super().invoke(ctx)
+
+
+def application(wanted: str = "") -> typer.Typer:
+    """With every command, or only with the `wanted` one, since setting each up takes time."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(options)
+    names = COMMANDS.split()
+    for name in [wanted] if wanted in names else names:
+        app.command(name, cls=_Command)(import_module(f"retriever.cli.{name}").run)
+    if wanted not in names:
+        app.add_typer(import_module("retriever.cli.plugins").app, name="plugins")
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -30,7 +49,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def options(
     version: Annotated[
         bool,
@@ -59,6 +77,7 @@ def main() -> None:
                 encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
             )
     try:
+        app = application("".join(sys.argv[1:2]))
         app(wildcards.with_home(sys.argv[1:]), prog_name="retriever", windows_expand_args=False)
     except RetrieverError as error:
         terminal.fail(str(error))
@@ -66,3 +85,5 @@ def main() -> None:
     except MemoryError:
         terminal.fail("Out of memory. The index is as it was last published.")
         sys.exit(1)
+    finally:
+        gc.freeze()  # Spares the interpreter a last search for garbage.

@@ -128,7 +128,7 @@ def scan(root: str, exclude: Sequence[str] = (), first_only: bool = False) -> Sc
                 _add_file(found, entry, relative)
             elif _is_clutter(name):
                 continue
-            elif (target := os.path.realpath(entry.path)) == entry.path:  # No link, no junction.
+            elif (target := _target(entry)) == entry.path:
                 waiting.appendleft((relative + "/", entry.path))
             elif not is_within(target, real_root):
                 waiting.append((relative + "/", target))
@@ -138,6 +138,11 @@ def scan(root: str, exclude: Sequence[str] = (), first_only: bool = False) -> Sc
 def stamp(status: os.stat_result) -> tuple[int, int]:
     """Size and time of change. A time outside 1678 to 2262 wraps round, so as to fit 64 bits."""
     return status.st_size, (status.st_mtime_ns + 2**63) % 2**64 - 2**63
+
+
+def _target(entry: os.DirEntry[str]) -> str:
+    """Where a link or a junction leads. Resolving a path looks at every folder above it."""
+    return os.path.realpath(entry.path) if os.name == "nt" or entry.is_symlink() else entry.path
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

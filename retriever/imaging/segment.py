@@ -37,6 +37,7 @@ TRAY_THINGS = 3
 # Roasted coffee on a dark ground lies about this far from it.
 FAINT = 5.0
 NEUTRAL = (128, 128, 128)
+_ALONG = np.concatenate([np.linspace(0, 1, 48), np.linspace(0, 0.1, 24), np.linspace(0.9, 1, 24)])
 _STEPS = 3  # Distances are binned in thirds of a unit.
 
 
@@ -144,9 +145,7 @@ def border_colour(pixels: Array) -> tuple[int, ...]:
 @lru_cache(maxsize=256)
 def _border(height: int, width: int) -> Array:
     """Flat positions along the border. Corners count thrice: a tight crop leaves little else."""
-    along = np.linspace(0, 1, 48)
-    along = np.concatenate([along, np.linspace(0, 0.1, 24), np.linspace(0.9, 1, 24)])
-    x, y = (along * (width - 1)).astype(np.intp), (along * (height - 1)).astype(np.intp) * width
+    x, y = (_ALONG * (width - 1)).astype(np.intp), (_ALONG * (height - 1)).astype(np.intp) * width
     return np.concatenate([x, x + (height - 1) * width, y, y + width - 1])
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from retriever.arrays import Array, evenly, squared_distances
+from retriever.search.kmeans import nearest_centres
 from retriever.search.space import on_sphere, principal_axes
 
 IMAGES_A_NEURON = 2.5
@@ -101,7 +102,7 @@ def _refined(rough: Array, side: int, data: Array) -> Array:
     with_count = np.column_stack([data, np.ones(len(data), np.float32)])
     for width in np.geomspace(max(side / 6, FINAL_WIDTH), FINAL_WIDTH, BATCH_EPOCHS):
         sums = np.zeros((side * side, with_count.shape[1]))
-        np.add.at(sums, squared_distances(data, weights).argmin(axis=1), with_count)
+        np.add.at(sums, nearest_centres(data, weights), with_count)
         reach = np.exp(-gaps / (2 * width**2))
         sums = np.einsum(
             "ia,jb,abk->ijk", reach, reach, sums.reshape(side, side, -1), optimize=True

@@ -24,6 +24,7 @@ MIN_DIRECTIONS, MAX_DIRECTIONS = 24, 256
 LIFT = 0.3
 # Beyond about this size the randomised PCA is the quicker.
 EXACT_PCA_UP_TO = 864
+SPARE_DIRECTIONS, POWER_ROUNDS = 32, 4
 
 
 @dataclass(frozen=True)
@@ -149,17 +150,26 @@ class Space:
 def principal_axes(centred: Array, count: int) -> Array:
     """The directions of most variance as columns, at most `count`, and none without variance."""
     few_rows = len(centred) < centred.shape[1]
-    if min(centred.shape) > EXACT_PCA_UP_TO:
-        from sklearn.utils.extmath import randomized_svd
-
-        _, spreads, rows = randomized_svd(
-            centred, count, n_oversamples=32, n_iter=3, random_state=0
-        )
-        variances, axes, few_rows = spreads[::-1] ** 2, rows[::-1].T, False
+    products = centred @ centred.T if few_rows else centred.T @ centred
+    if len(products) > EXACT_PCA_UP_TO:
+        span = _leading_span(products, count + SPARE_DIRECTIONS)
+        variances, axes = np.linalg.eigh(span.T @ products @ span)
+        axes = span @ axes
     else:
-        variances, axes = np.linalg.eigh(centred @ centred.T if few_rows else centred.T @ centred)
+        variances, axes = np.linalg.eigh(products)
     axes = axes[:, np.flatnonzero(variances > 1e-5 * variances[-1] + 1e-12)[::-1][:count]]
     return np.ascontiguousarray(np.linalg.qr(centred.T @ axes)[0] if few_rows else axes, np.float32)
+
+
+def _leading_span(products: Array, count: int) -> Array:
+    """Orthonormal columns that nearly span the leading eigenvectors (Halko et al. 2011).
+
+    Importing scikit-learn for this would take five times as long as it does.
+    """
+    span = np.random.RandomState(0).normal(size=(len(products), count)).astype(products.dtype)
+    for _ in range(POWER_ROUNDS):
+        span = np.linalg.qr(products @ span)[0]
+    return span
 
 
 def on_sphere(points: Array) -> Array:
