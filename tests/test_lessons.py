@@ -12,6 +12,7 @@ from retriever import Index, PluginError
 from retriever.classify.model import ClassModel
 from retriever.store import documents, lessons
 from retriever.store.database import Store
+from retriever_plugins.color import Color
 from support import QUERY, SAMPLES, TRAY, contents, copy_samples, nut, vectors_of
 
 # Each fit gives other numbers, so vectors agree only if the stored ones are used.
@@ -135,6 +136,12 @@ def test_it_learns_from_the_objects_of_a_tray_and_without_labels():
     with Index() as index:
         run = index.add("trays", descriptors="turned.py", each_object=True)
     assert fits() == [["None"] * run.images] and run.images > 10
+
+
+def test_an_installed_descriptor_that_gains_a_fit_stops_queries(index, monkeypatch):
+    monkeypatch.setattr(Color, "fit", lambda self, pictures, labels: {"n": 1}, raising=False)
+    with pytest.raises(PluginError, match="'color' has a method fit"):
+        Index().query(QUERY)
 
 
 def test_a_fit_that_fails_leaves_the_index_as_it_was(index):

@@ -74,6 +74,11 @@ class Snapshot:
             recipe = lessons.known_to(db, recipe, state.definitions)
         for stored, found in zip(state.definitions, recipe.specs, strict=True):
             _check_unchanged(stored, found)
+        if untaught := recipe.untaught:
+            raise PluginError(
+                f"Descriptor '{recipe.specs[untaught[0]].name}' has a method fit, which this index "
+                "has not run. Run 'retriever index' to compute it again."
+            )
         return recipe
 
     @cached_property
