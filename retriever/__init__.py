@@ -27,10 +27,12 @@ if TYPE_CHECKING:
     from retriever.imaging.picture import Picture as Picture
     from retriever.imaging.resize import resize as resize
     from retriever.index import Index as Index
+    from retriever.study.transformer import Describer as Describer
 
 # Names load on first use, so that `retriever --help` imports no heavy library.
 _HOMES = {
     "Array": "arrays",
+    "Describer": "study.transformer",
     "Descriptor": "descriptors.contract",
     "Grid": "imaging.grid",
     "ImageError": "errors",

@@ -14,6 +14,7 @@ from retriever.answering.heat import with_heat
 from retriever.answering.keeping import LotQuery
 from retriever.answering.lot import Lot
 from retriever.answering.query import given_labels
+from retriever.answering.request import ImageLike, Query
 from retriever.answering.revisit import look_alikes, nearest_by_class
 from retriever.answering.search_request import Search
 from retriever.answering.sharing import write_shared
@@ -47,12 +48,14 @@ from retriever.store import (
 from retriever.store.database import Store
 from retriever.store.records import Edit
 from retriever.study.duplicates import Duplicates, duplicates
+from retriever.study.embedding import embed
 from retriever.study.evaluate import Evaluation, evaluate
 from retriever.study.explain import Explanation, explain
-from retriever.study.export import Export, export
+from retriever.study.export import Export, export, write_vectors
 from retriever.study.info import info, pending
 from retriever.study.moving import Moved, move_back, move_spares
 from retriever.study.overview import Overview, overview
+from retriever.study.splitter import Splitter, splitter
 
 DEFAULT_PATH = "index/retriever.db"
 PathName = str | os.PathLike[str]
@@ -431,6 +434,29 @@ class Index:
     def export(self) -> Export:
         """Every reference's path, label and vectors."""
         return export(self._reader)
+
+    def write_vectors(self, file: BinaryIO, form: str = "npz") -> tuple[int, list[str]]:
+        """Write what `export` gives as `npz` or `csv`, without holding it in memory.
+
+        Returns the count of rows, and the names of the vectors.
+        """
+        return write_vectors(self._reader, file, form)
+
+    def embed(
+        self,
+        images: ImageLike | Iterable[ImageLike],
+        *,
+        each_object: bool | None = None,
+        mm_per_pixel: float | None = None,
+        coin_mm: float | None = None,
+    ) -> Export:
+        """What `export` would give for new images, which are taken as `query` takes them."""
+        query = Query(images, each_object=each_object, mm_per_pixel=mm_per_pixel, coin_mm=coin_mm)
+        return embed(self._reader, query, self.progress)
+
+    def folds(self) -> Splitter:
+        """The folds of `evaluate` over the rows of `export`, for scikit-learn's `cv`."""
+        return splitter(self._reader)
 
     def share(self, file: BinaryIO) -> list[str]:
         """Write the index for a colleague: with small pictures of its references, and no lots.

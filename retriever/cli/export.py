@@ -16,7 +16,6 @@ def run(
 ) -> None:
     """Write paths, labels and vectors for other tools, or the index for a colleague."""
     from retriever.report.saving import check_output, writing
-    from retriever.study.export import write_vectors
 
     check_output(file, ".npz", ".csv", ".db")
     with options.opened(db, plugin) as index:
@@ -28,5 +27,5 @@ def run(
             terminal.paragraph(f"Wrote {file}, with the references' pictures and without the lots.")
             return
         with writing(file) as stream:
-            count, names = write_vectors(index._reader, stream, file.suffix.lower()[1:])
+            count, names = index.write_vectors(stream, file.suffix.lower()[1:])
     terminal.paragraph(f"Wrote {counted(count, 'image')} to {file}: {', '.join(names)}.")
