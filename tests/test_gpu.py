@@ -91,6 +91,14 @@ def test_a_batch_gives_each_picture_its_own_vector(name, network, monkeypatch):
     assert (np.linalg.norm(together - alone, axis=1) < 0.1 * np.linalg.norm(alone, axis=1)).all()
 
 
+def test_on_a_cpu_no_bit_depends_on_the_batch(network):
+    files = sorted((SAMPLES / "queries").glob("*.jpg"))[:5]
+    pictures = [Picture(np.asarray(Image.open(file))) for file in files]
+    mobilenet = network("mobilenet")
+    alone = [mobilenet.describe(picture) for picture in pictures]
+    assert np.array_equal(mobilenet.describe_many(pictures), alone)
+
+
 def test_only_the_main_process_uses_the_gpu(photos):
     Path("where.py").write_text(
         "import os\nfrom retriever import Descriptor\n"

@@ -13,7 +13,10 @@ NETWORK = Network(
     builder="mobilenetv3",
     version=1,
     megabytes=10,
+    form="batched",
     suits_gpu=True,
+    # Two share the cost of reading the weights. With more, the early maps outgrow the cache.
+    at_once=2,
 )
 EARLY, LAST = 864, 576
 # An object that is widened to fill 192 pixels is classed as well as one left slender in 224, in

@@ -4,6 +4,7 @@ import gc
 import io
 import logging
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -14,13 +15,17 @@ from retriever.cli import terminal, wildcards
 from retriever.errors import RetrieverError, UsageError
 
 COMMANDS = "index query grade label lots serve duplicates map evaluate explain info remove export"
+DESCRIBING_AT_ONCE = ("query", "grade", "explain")
 
 
 class _Command(wildcards.ExpandingCommand):
     def invoke(self, ctx: Any) -> Any:
         # Imports make no garbage, yet searching them for some takes a tenth of a query.
         gc.disable()
-        import_module("retriever.index")
+        with ThreadPoolExecutor(1) as beside:
+            if self.name in DESCRIBING_AT_ONCE:
+                beside.submit(import_module("retriever.imaging.picture").make_colour_tables)
+            import_module("retriever.index")
         gc.freeze()
         gc.enable()
         return super().invoke(ctx)

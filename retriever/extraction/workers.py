@@ -1,6 +1,7 @@
 """Run batches on worker processes, so that a crash costs one file."""
 
 import contextlib
+import gc
 import os
 import signal
 import threading
@@ -115,6 +116,7 @@ def _start(coordinator: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle.
     os.dup2(2, 1)  # What a plugin prints must not get among the results.
     cv2.setNumThreads(1)
+    gc.freeze()  # What was imported is no garbage.
     threading.Thread(target=_end_with, args=(coordinator,), daemon=True).start()
 
 

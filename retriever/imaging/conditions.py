@@ -1,6 +1,7 @@
 """Measure how a picture was taken: how sharp it is, and how light."""
 
 import math
+from functools import cache
 
 import cv2
 import numpy as np
@@ -22,7 +23,19 @@ TONE_RANKS = np.array([0.1, 0.5, 0.9])
 RIM = 2
 _INWARD = np.minimum(np.arange(GRID), np.arange(GRID)[::-1])
 _DEPTH = np.minimum.outer(_INWARD, _INWARD).ravel()
-ZONES = [np.flatnonzero(np.digitize(_DEPTH, [GRID // 3, RIM]) == zone) for zone in range(3)]
+_ZONE_OF = np.digitize(_DEPTH, [GRID // 3, RIM])
+ZONES = [np.flatnonzero(np.equal(_ZONE_OF, zone)) for zone in range(3)]
+_LIFTS = (256 * (3 * _ZONE_OF[:, None] + np.arange(3))).astype(np.uint16).ravel()
+_RANKED = np.array(
+    [
+        3 * sum(map(len, ZONES[:number])) + channel * len(zone) + int(rank * len(zone))
+        for number, zone in enumerate(ZONES)
+        for rank in TONE_RANKS
+        for channel in range(3)
+    ]
+)
+
+Window = tuple[slice, slice]
 
 
 def measure_conditions(picture: Picture) -> Array:
@@ -38,32 +51,40 @@ def measure_conditions(picture: Picture) -> Array:
     [nan, nan, 160.0, 80.0, 20.0]
     """
     grid = cv2.resize(picture.rgb, (GRID, GRID), interpolation=cv2.INTER_NEAREST_EXACT)
-    zones = (np.sort(grid.reshape(-1, 3)[zone], axis=0, kind="stable") for zone in ZONES)
-    tones = [zone[(TONE_RANKS * len(zone)).astype(int)] for zone in zones]
+    # Each zone's channel is lifted into a range of its own, so that one sort orders them all.
+    tones = np.sort(grid.ravel() + _LIFTS, kind="stable")[_RANKED] % 256
     gray, sharpness, detail = picture.gray, math.nan, math.nan
     directions = DIRECTIONS if min(gray.shape) > 2 * REACH else ()
     if edges := [found for one in directions if (found := _edges(gray, *one))]:
         sharpness, fine = min(edges)
         detail = math.log(fine / (cv2.mean(gray)[0] + 1))
-    return np.concatenate([(sharpness, detail), *(one.ravel() for one in tones)], dtype=np.float32)
+    return np.concatenate([(sharpness, detail), tones], dtype=np.float32)
 
 
 def _edges(gray: Array, down: int, right: int) -> tuple[float, float] | None:
     """The sharpness and the fine contrast along one direction; None if nothing changes along it."""
-    height, width = gray.shape
-
-    def pairs(step: int) -> tuple[Array, Array]:
-        y, ahead, back = step * down, max(step * right, 0), max(-step * right, 0)
-        return gray[y:, ahead : width - back], gray[: height - y, back : width - ahead]
-
-    def mean_square(step: int) -> float:
-        first, second = pairs(step)
-        return cv2.norm(first, second, cv2.NORM_L2SQR) / first.size
-
-    jump, rise = (cv2.norm(*pairs(step), cv2.NORM_INF) for step in (1, REACH))
+    near, quarter, half, far = ((gray[one], gray[other]) for one, other in _pairs(down, right))
+    jump, rise = cv2.norm(*near, cv2.NORM_INF), cv2.norm(*far, cv2.NORM_INF)
     if not (jump and rise):
         return None
     # This is the mean square of the second difference, which a smooth slope does not have.
-    fine = math.sqrt(max(4 * mean_square(REACH // 4) - mean_square(REACH // 2), 0.01))
+    fine = math.sqrt(max(4 * _mean_square(*quarter) - _mean_square(*half), 0.01))
     # The strongest edge and all edges together err on different pictures, so both are heard.
-    return math.log(jump / rise * fine / math.sqrt(mean_square(REACH))) / 2, fine
+    return math.log(jump / rise * fine / math.sqrt(_mean_square(*far))) / 2, fine
+
+
+@cache
+def _pairs(down: int, right: int) -> list[tuple[Window, Window]]:
+    """Windows that lie one pixel apart, and then a quarter, a half and all of `REACH`."""
+
+    def cut(shift: int) -> slice:
+        return slice(shift, None) if shift >= 0 else slice(shift)
+
+    return [
+        ((cut(step * down), cut(step * right)), (cut(-step * down), cut(-step * right)))
+        for step in (1, REACH // 4, REACH // 2, REACH)
+    ]
+
+
+def _mean_square(first: Array, second: Array) -> float:
+    return cv2.norm(first, second, cv2.NORM_L2SQR) / first.size

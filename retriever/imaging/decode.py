@@ -27,6 +27,8 @@ TRANSPARENT_GROUND = (255, 255, 255)
 OUT_OF_MEMORY = re.compile("out of memory|memory allocation|insufficient memory", re.IGNORECASE)
 
 JPEG_START = b"\xff\xd8\xff"
+# libjpeg slows down near the end of each piece that it is given.
+JPEG_BYTES_AT_ONCE = 2**22
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -125,7 +127,9 @@ def _read(source: Source, side: int, white: float | None) -> Raster:
     if not source:
         raise ImageError("the file is empty")
     if source.startswith(JPEG_START):
-        return load(_Jpeg(io.BytesIO(source)), side)
+        jpeg = _Jpeg(io.BytesIO(source))
+        jpeg.decodermaxblock = JPEG_BYTES_AT_ONCE
+        return load(jpeg, side)
     if source.startswith(png.SIGNATURE):
         return png.read(source, white)
     if is_raw(source):

@@ -199,6 +199,11 @@ class Picture:
         return border_colour(self.rgb)
 
 
+def make_colour_tables() -> None:
+    """OpenCV takes 50 ms over its first L*a*b* pixel, during which other threads can run."""
+    cv2.cvtColor(np.zeros((1, 1, 3), np.uint8), cv2.COLOR_RGB2Lab)
+
+
 def _frozen(values: Array) -> Array:
     """A read-only view, so that one descriptor cannot change what the next one sees."""
     view = np.ascontiguousarray(values).view()

@@ -1,5 +1,7 @@
 """Tell a library of scenes from photos of objects on a plain ground."""
 
+import math
+
 from retriever.extraction.describe import Task
 from retriever.extraction.features import PhotoFeatures
 from retriever.extraction.recipe import Recipe
@@ -19,7 +21,14 @@ def are_unlabelled_scenes(store: Store, where: Placement) -> bool:
     if not paths:
         return False
     looking, tasks = Recipe({}, Framing(white=None), in_mm=False), list(map(Task, paths))
-    outcomes = outcomes_from(looking, tasks, where.pool(max(total, len(tasks))))
-    photos = [one for one in outcomes if isinstance(one, PhotoFeatures)]
-    objects = sum(one.looks_like_tray or bool(one.pictures[0].ground) for one in photos)
-    return objects < MOST_OBJECTS_IN_SCENES * len(photos)
+    pool, shows_objects = where.pool(max(total, len(tasks))), list[bool]()
+    # If the first all show objects, the rest cannot outvote them.
+    enough = math.ceil(MOST_OBJECTS_IN_SCENES * len(tasks))
+    for part in (tasks[:enough], tasks[enough:]):
+        photos = (
+            one for one in outcomes_from(looking, part, pool) if isinstance(one, PhotoFeatures)
+        )
+        shows_objects += [one.looks_like_tray or bool(one.pictures[0].ground) for one in photos]
+        if sum(shows_objects) >= enough:
+            break
+    return sum(shows_objects) < MOST_OBJECTS_IN_SCENES * len(shows_objects)

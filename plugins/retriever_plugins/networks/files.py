@@ -40,11 +40,21 @@ class Published:
         """A sound copy: the user's, one that this or another program downloaded, or a new one."""
         if folder := os.environ.get("RETRIEVER_WEIGHTS"):
             return self._in_folder(Path(folder))
+        return self._cached() or self._downloaded()
+
+    def is_at_hand(self) -> bool:
+        """Whether `find` would succeed without a download."""
+        try:
+            return bool(self.find() if os.environ.get("RETRIEVER_WEIGHTS") else self._cached())
+        except WeightsError:
+            return False
+
+    def _cached(self) -> Path | None:
         from huggingface_hub import try_to_load_from_cache
 
         theirs = try_to_load_from_cache(self.repository, self.name, revision=self.revision)
         copies = [self.in_cache, *([Path(theirs)] if isinstance(theirs, str) else [])]
-        return self._first_sound(copies) or self._downloaded()
+        return self._first_sound(copies)
 
     def kept(self) -> Path:
         """A sound copy in our own cache, for a small file that is needed at every use."""

@@ -12,7 +12,7 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from retriever import Array, WeightsError
+from retriever import Array
 from retriever_plugins.networks.files import Published, in_cache, saving
 from retriever_plugins.networks.runtime import Session, working_gpu
 
@@ -28,6 +28,8 @@ class Network:
         form: sets apart graphs of one `version`, whose numbers differ only by rounding.
         suits_gpu: whether to use one. If `build` has 8-bit layers, which only a CPU runs, the
             builder has a `build_exact` too.
+        at_once: the pictures in one run on a CPU. 8-bit layers take one, since they would round
+            each by the others' range.
     """
 
     repository: str
@@ -38,6 +40,7 @@ class Network:
     megabytes: int | None = None
     form: str = ""
     suits_gpu: bool = False
+    at_once: int = 1
 
     @property
     def weights(self) -> Published:
@@ -74,17 +77,14 @@ class Network:
         return pooled
 
     def run_many(self, views: Sequence[Array]) -> list[Array]:
-        """As `run` for each. A GPU takes all of one size together.
-
-        A CPU gains nothing by that, and its 8-bit layers would round each by the others' range.
-        """
-        session = self.session
-        if not session.gpu:
-            return [session.run(_planes([view]))[0] for view in views]
-        pooled: dict[int, Array] = {}
+        """As `run` for each. A GPU takes all of one size together."""
+        session, pooled = self.session, dict[int, Array]()
+        at_once = len(views) if session.gpu else 1 if session.input.shape[0] == 1 else self.at_once
         for shape in {view.shape for view in views}:
-            alike = {n: view for n, view in enumerate(views) if view.shape == shape}
-            pooled.update(zip(alike, session.run(_planes([*alike.values()])), strict=True))
+            alike = [n for n, view in enumerate(views) if view.shape == shape]
+            for part in (alike[n : n + at_once] for n in range(0, len(alike), at_once)):
+                batch = _planes([views[n] for n in part])
+                pooled.update(zip(part, session.run(batch), strict=True))
         return [pooled[n] for n in range(len(views))]
 
     def rows(self, rgb: Array) -> Array:
@@ -104,13 +104,12 @@ def _session(network: Network, _cache_folder: str | None) -> Session:
     if network.graph.exists():
         with contextlib.suppress(Exception):  # A damaged graph is built again.
             return Session(network.graph, is_for_gpu)
-    try:
-        network.build()
-    except WeightsError:
-        # The weights may be gone since an index was made with the plain form, which still serves.
-        if network.form and (plain := replace(network, form="")).graph.exists():
-            return _session(plain, _cache_folder)
-        raise
+    plain = replace(network, form="")
+    # The weights may be gone since an index was made with the plain form, which needs no download.
+    is_variant = network.form and not is_for_gpu
+    if is_variant and plain.graph.exists() and not network.weights.is_at_hand():
+        return _session(plain, _cache_folder)
+    network.build()
     return Session(network.graph, is_for_gpu)
 
 
