@@ -179,7 +179,8 @@ class Support:
     Attributes:
         accuracy: the mean of `recall`, so that a large class cannot hide a small one.
         accepted: the share that the default promise of 5% would accept.
-        more_photos: how many references that promise lacks.
+        more_photos: how many references that promise lacks, if none of them were mistaken.
+        likely_more_photos: the same at today's rate of mistakes; None if that is out of reach.
         supported_max_error: the strictest of the usual promises that accepts anything.
         recall: the share of each tested class that is recognised, the worst first.
         photograph_next: `more_photos` by class, the most wanted first.
@@ -195,6 +196,7 @@ class Support:
     photograph_next: dict[str, int]
     untested: list[str]
     ground_accuracy: float | None
+    likely_more_photos: int | None = None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from retriever.classify.evidence import Checks, Predictions
 from retriever.classify.folds import Fold, Folds, make_folds, random_splits
 from retriever.classify.interface import Examples, lead
 from retriever.classify.methods import cross_validate
-from retriever.classify.model import ClassModel
+from retriever.classify.model import ClassModel, _ground_accuracy
 from retriever.classify.promise import chance, least_sureness
 from retriever.search.space import on_sphere
 
@@ -244,6 +244,22 @@ def test_forty_good_and_five_bad_are_reported_by_class():
     support = fitted(examples, our_folds(examples)).support()
     assert support.recall == {"mouldy": 0, "good": 1} and support.accuracy == 0.5
     assert list(support.photograph_next.items()) == [("mouldy", 18), ("good", 5)]
+    assert support.likely_more_photos is None
+
+
+def test_a_reference_that_errs_is_told_that_a_few_more_photos_will_not_do():
+    def support(apart):
+        examples = draw(np.random.default_rng(0), 40, apart=apart, width=100)
+        return fitted(examples, our_folds(examples)).support()
+
+    assert support(20).likely_more_photos == support(20).more_photos == 5
+    assert support(3).more_photos == 5 and (support(3).likely_more_photos or 999) > 40
+
+
+def test_one_photo_of_a_class_does_not_make_the_ground_telling():
+    labels, rng = np.append(np.zeros(200, int), 1), np.random.default_rng(0)
+    examples = Examples(rng.normal(size=(201, 4)), labels, ["good", "bad"], {})
+    assert _ground_accuracy(rng.normal(200, 2, (201, 3)), examples) is None
 
 
 def test_the_photos_asked_for_are_enough_if_none_is_mistaken():

@@ -1,7 +1,7 @@
 """From held-out predictions to a confidence, and to thresholds that keep a promise."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ DOMINANT_SHARE = 2 / 3
 IMAGINED = 2.0
 # A light penalty, which only keeps the slope finite.
 CURVE_C = 50.0
+GROWTHS = (1, 2, 4, 8)
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,18 @@ class Calibration:
             for _ in range(count - more[labels].sum()):
                 more[labels[np.argmin((had + more)[labels])]] += 1
         return more
+
+    def growth_needed(self, max_error: float, more: Array) -> int | None:
+        """How many times as large the reference with `more` must be, if it errs as it does now.
+
+        None if no reference within reach would do.
+        """
+        had = np.bincount(self.truth, self.evidence, len(more))
+        filled = self.evidence * ((had + more) / np.maximum(had, 1e-9))[self.truth]
+        for times in GROWTHS:
+            if replace(self, evidence=filled * times).accepted_share(max_error):
+                return times
+        return None
 
     def _sureness(self, scores: Array) -> Array:
         offsets = 0 if self.offsets is None else self.offsets[scores.argmax(axis=1)]

@@ -15,7 +15,7 @@ from retriever.results import Support
 LOOSER_PROMISES = (0.1, 0.15, 0.2, 0.3)
 # The ground gives the label away when it closes this share of the gap from guessing to perfect.
 TELLING_GROUND = 0.6
-MIN_GROUNDS = 16
+MIN_GROUNDS, MIN_GROUNDS_A_CLASS = 16, 4
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class ClassModel:
         is_measured = len(recall) > 1
         lacking = held.lacking_by_class(DEFAULT_MAX_ERROR, len(self.classes))
         wanted = {self.classes[n]: int(lacking[n]) for n in np.argsort(-lacking, kind="stable")}
+        times = held.growth_needed(DEFAULT_MAX_ERROR, lacking) if lacking.any() else None
+        tested = len(held.truth)
         return Support(
             accuracy=float(np.mean(list(recall.values()))) if is_measured else None,
             accepted=accepted,
@@ -66,12 +68,15 @@ class ClassModel:
             photograph_next={name: count for name, count in wanted.items() if count},
             untested=self.untested,
             ground_accuracy=self.ground_accuracy,
+            likely_more_photos=times and times * (tested + int(lacking.sum())) - tested,
         )
 
 
 def _ground_accuracy(grounds: Array, examples: Examples) -> float | None:
     """Balanced accuracy from the ground's colour, if it is telling. NaN rows have no ground."""
-    rows = np.flatnonzero(~np.isnan(grounds[:, 0]))
+    has_ground = ~np.isnan(grounds[:, 0])
+    sizes = np.bincount(examples.labels, has_ground)
+    rows = np.flatnonzero(has_ground & (sizes[examples.labels] >= MIN_GROUNDS_A_CLASS))
     present, labels = np.unique(examples.labels[rows], return_inverse=True)
     if len(rows) < max(MIN_GROUNDS, len(grounds) / 2) or len(present) < 2:
         return None

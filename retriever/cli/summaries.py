@@ -67,15 +67,25 @@ def support_in_words(support: "Support", classes: int) -> str:
     if support.accepted:
         words += f" About {support.accepted:.0%} would be accepted, at most 5% of them wrong."
     elif support.more_photos:
-        more = listed(
-            [f"{n:,} more of {name}" for name, n in support.photograph_next.items()], MOST_RECALLS
-        )
-        words += f" Accepting with at most 5% wrong needs more photos: at least {more}."
+        words += f" {_photos_needed(support)}"
     else:
         words += " That is too weak to accept with at most 5% wrong; see 'retriever evaluate'."
     if not support.accepted and support.supported_max_error:
         words += f" It does support 'grade --max-error {support.supported_max_error:g}'."
     return words + (f" Photograph more of {listed(weak, MOST_RECALLS)} next." if weak else "")
+
+
+def _photos_needed(support: "Support") -> str:
+    first = listed(
+        [f"{n:,} more of {name}" for name, n in support.photograph_next.items()], MOST_RECALLS
+    )
+    if (likely := support.likely_more_photos) == support.more_photos:
+        return f"Accepting with at most 5% wrong needs about {first}."
+    how_many = f"some {float(f'{likely:.1g}'):,.0f} more" if likely else "hundreds more"
+    return (
+        f"With these mistakes, accepting with at most 5% wrong may take {how_many} photos; start "
+        f"with {first}. 'grade --limit' settles a lot without them."
+    )
 
 
 def support_warnings(support: "Support") -> list[str]:

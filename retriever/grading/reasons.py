@@ -21,7 +21,10 @@ REASONS: dict[str, tuple[Verdict, str]] = {
     "copy": ("review", "its copy is labelled {name}"),
     "near-copy": ("review", "its near copy is labelled {name}"),
     "untested": ("review", "{name} has too few photos to be tested"),
-    "few": ("review", "too few references to promise the label; {number:,} more are needed"),
+    "few": (
+        "review",
+        "too few references to promise the label; it takes {number:,} more at the very least",
+    ),
     "weak": ("review", "the reference is too weak for {number:g}% errors"),
     "close": ("review", "could also be {name}"),
     "few-of": ("review", "ruling out {name} needs {more} of it"),
