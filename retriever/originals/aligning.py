@@ -23,7 +23,7 @@ from retriever.originals.geometry import (
 # Previews are compared in up to this many pixels a side, and files in that many. Pictures must
 # share at least the last.
 SIDE, FINE_SIDE, SMALLEST_SIDE = 384, 512, 14
-GRID, FEWEST_POINTS = 14, 8
+GRID, FEWEST_POINTS, SURE_POINTS = 14, 8, 40
 # The zoom at one corner of a print is at most this many times that at another.
 MAX_FORESHORTENING = 2.5
 SAME_SHADING = 0.95
@@ -124,19 +124,24 @@ def aligned(pair: Pair, transform: Array) -> Alignment | None:
 
 
 def _by_tracks(pair: Pair, transform: Array) -> Alignment | None:
+    """From coarse to fine. A curled print fits only coarsely, and then that fit is kept."""
+    sure = None
     for side, levels, reach in ((160, 2, 2.0), (SIDE, 2, 1.5), (SIDE, 0, 1.0)):
         if not pair.is_possible(transform):
             return None
         laid = Laid.of(pair, transform, side)
         start, end = laid.tracks(levels)
         if len(start) < FEWEST_POINTS:
-            return None
+            return sure
         step, fits = cv2.findHomography(start, end, cv2.RANSAC, reach, None, 200)
         if step is None or fits.sum() < max(FEWEST_POINTS, 0.35 * len(start)):
-            return None
+            return sure
         start, end = start[fits.ravel() > 0], end[fits.ravel() > 0]
         transform = laid.to_copy @ step @ np.linalg.inv(laid.to_original)
-    return Alignment(transform, _edit(mapped(laid.to_original, start), mapped(laid.to_copy, end)))
+        edit = _edit(mapped(laid.to_original, start), mapped(laid.to_copy, end))
+        found = Alignment(transform, edit)
+        sure = found if len(start) >= SURE_POINTS else sure
+    return found
 
 
 def _by_shading(pair: Pair, transform: Array) -> Alignment | None:
