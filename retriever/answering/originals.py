@@ -166,7 +166,7 @@ class _Search:
 
         def proved(photo: int) -> Proof | None:
             candidate = self.candidates[photo]
-            tried = (proof(self.copy, candidate, one.transform) for one in hopeful[photo])
+            tried = (proof(self.copy, candidate, one) for one in hopeful[photo])
             return next(filter(None, tried), None)
 
         while waiting and failed < MOST_FAILED_PROOFS:

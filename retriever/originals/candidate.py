@@ -10,13 +10,15 @@ from retriever.arrays import Array
 from retriever.imaging.fingerprint import fingerprint
 from retriever.originals.copy import KEYPOINT_SIDE, KEYPOINTS, Copy
 from retriever.originals.fingerprints import codes
-from retriever.originals.geometry import between, outline_of
+from retriever.originals.geometry import between, mapped, outline_of
 from retriever.originals.keypoints import Keypoints, Proposal, proposal
 from retriever.originals.sliding import slid
 
 # Fingerprints that correlate by more than this are worth aligning. A perfect one counts as many
 # votes as a good match of keypoints has.
 MIN_CORRELATION, VOTES_A_CORRELATION = 0.6, 30
+# Proposals whose corners differ by less than this share of the picture would end alike.
+SAME_PLACE = 0.03
 
 
 class Candidate:
@@ -42,7 +44,12 @@ class Candidate:
         if alike.max() > MIN_CORRELATION:
             whole = between(outline_of(self.grey), copy.fingerprints.corners[alike.argmax()])
             found = [*found[:1], _by_correlation(alike.max(), whole)]
-        return sorted(found, key=lambda one: -one.votes)
+        found.sort(key=lambda one: -one.votes)
+        places = [mapped(one.transform, outline_of(self.grey)) for one in found]
+        is_twice = len(found) > 1 and np.abs(places[0] - places[1]).max() < SAME_PLACE * np.ptp(
+            places[0]
+        )
+        return found[:1] if is_twice else found
 
     def slid(self, copy: Copy) -> list[Proposal]:
         """For pictures with few keypoints: the copy as a crop of this, and the reverse."""

@@ -23,6 +23,8 @@ THICKEST_BAR, THICKEST_STROKE = 0.3, 0.12
 INK, BOLD = 30, 10
 # How far from a side, as a share of the picture, a print is whole however it was trimmed.
 STRIP = 0.045, 0.07
+# A mark leaves more than this many of the original's grey levels over.
+MARK = 3
 # With less detail than this, noise would decide.
 SMOOTH = 2.4
 
@@ -254,6 +256,7 @@ class Resemblance:
         places: how many windows agree.
         usual: the correlation at the median place.
         lacking: the share that does not agree in a strip near one side, at the worst side.
+        spots: in how many separate places either has a clear mark that the other lacks.
     """
 
     places: float
@@ -261,6 +264,7 @@ class Resemblance:
     contradicting: float
     usual: float
     lacking: float
+    spots: int
 
 
 def as_photographed(laid: Laid) -> Resemblance:
@@ -271,10 +275,16 @@ def as_photographed(laid: Laid) -> Resemblance:
     own, others, both = (_around(x, 13) for x in (one * one, other * other, one * other))
     detailed = laid.inside & (own > NOISE**2)
     if not detailed.any():
-        return Resemblance(0, 0, 1, 0, 1)
+        return Resemblance(0, 0, 1, 0, 1, 0)
     alike = (both / np.sqrt(np.abs(own * others) + 1e-6))[detailed]
     gain = float(np.median((others / np.maximum(own, 1e-6))[detailed]))
     is_seen = others[detailed] > 0.15 * gain * own[detailed]
+    own_near, others_near = gain * _around(one * one), _around(other * other)
+    left_over = _around(np.square(np.sqrt(gain) * one - other))
+    is_mark = (
+        laid.inside & (left_over > 0.7 * (own_near + others_near)) & (left_over > MARK**2 * gain)
+    )
+    spots = cv2.connectedComponentsWithStats(is_mark.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
     rows, columns = np.nonzero(detailed)
     down, across = rows / len(copy), columns / copy.shape[1]
     strips = [(STRIP[0] < way) & (way < STRIP[1]) for way in (down, 1 - down, across, 1 - across)]
@@ -285,4 +295,5 @@ def as_photographed(laid: Laid) -> Resemblance:
         float(((alike < 0.4) & is_seen).mean()),
         float(np.median(alike)),
         float(max(lacking, default=0)),
+        int((spots > WINDOW**2 / 2).sum()),
     )

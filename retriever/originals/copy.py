@@ -25,7 +25,7 @@ from retriever.originals.geometry import (
     straightened,
     warped,
 )
-from retriever.originals.insets import is_pasted, is_rectangle, on_plain_ground
+from retriever.originals.insets import is_level, is_pasted, is_rectangle, on_plain_ground
 from retriever.originals.keypoints import Keypoints
 
 SIDE = 1600
@@ -97,6 +97,17 @@ class Copy:
             if all(likeness(quad, known) < 0.95 for known in found):
                 found.append(quad)
         return found
+
+    def is_on_a_screen(self, outline: Array) -> bool:
+        """Whether a program, and no camera, put a picture at about this place."""
+        if any(likeness(quad, outline) > 0.8 for quad in self.pasted):
+            return True
+        # A dark picture on a dark page is no inset, but its edges are level and the page is flat.
+        spread = cv2.morphologyEx(self.small_grey, cv2.MORPH_GRADIENT, np.ones((3, 3)))
+        return bool((spread <= 1).mean() > 0.1) and any(
+            likeness(quad, outline) > 0.8 and is_level(quad)
+            for quad in self.quads[len(self.insets) :]
+        )
 
     @cached_property
     def fingerprints(self) -> Fingerprints:

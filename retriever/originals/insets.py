@@ -76,6 +76,12 @@ def is_rectangle(quad: Array) -> bool:
     return bool(max(*np.abs(lengths[:2] - lengths[2:]), np.ptp(diagonals)) < 0.002 * lengths.max())
 
 
+def is_level(quad: Array) -> bool:
+    """Whether every side runs along the frame's."""
+    along = np.abs(np.roll(quad, -1, axis=0) - quad)
+    return bool((along.min(axis=1) < 0.005 * along.max(axis=1)).all())
+
+
 def is_pasted(grey: Array, quad: Array) -> bool:
     """Whether a picture fills this rectangle to its very sides, with a flat ground all round.
 

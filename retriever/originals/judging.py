@@ -26,6 +26,7 @@ from retriever.originals.geometry import (
     size_of,
     tilt_of,
 )
+from retriever.originals.keypoints import Proposal
 
 # One picture lies within another if this share of it does. Hand-held shots differ by more.
 NESTED = 0.985
@@ -34,6 +35,13 @@ SMALLEST_SHARE = 0.05
 # Prints are compared in few pixels, which a phone's blur and a printer's dots leave alone.
 PRINT_SIDE = 256
 WRITTEN_FROM = 0.01
+# The grey levels that compression at quality 70 leaves, and the share of the detail that resizing
+# does. They lie between 600 copies and 200 other shots that were alike.
+UNTOUCHED_NOISE, RETOUCHED_NOISE, RESIZING = 1.5, 0.42, 0.125
+# The shading that may be left in a retouched copy: tilted, cropped, or whole.
+TILTED_SHADING, CROPPED_SHADING, WHOLE_SHADING = 0.5, 1.5, 6
+# Prints stayed within these, with glare or a thumb on them.
+MIN_AGREEING, MAX_CONTRADICTING = 0.5, 0.18
 
 
 @dataclass(frozen=True)
@@ -68,16 +76,20 @@ class Proof:
         return bool(found and found.tone_change < 1 and found.written < WRITTEN_FROM)
 
 
-def proof(copy: Copy, candidate: Candidate, proposed: Array) -> Proof | None:
+def proof(copy: Copy, candidate: Candidate, proposal: Proposal) -> Proof | None:
     """None unless the pixels bear out the proposed transform from the candidate to the copy."""
-    whole = Pair(candidate.grey, copy.grey, copy.outline)
+    whole, proposed = Pair(candidate.grey, copy.grey, copy.outline), proposal.transform
     if not whole.is_possible(proposed):
         return None
     alignment = aligned(whole, proposed)
     found = _edited(copy, candidate, whole, alignment.edited) if alignment else None
     if found and found.agreement and found.agreement.written < WRITTEN_FROM:
         return found
-    if not found and alignment and (seen := _photographed(copy, whole, alignment.seen)):
+    if (
+        not found
+        and alignment
+        and (seen := _photographed(copy, whole, alignment.seen, proposal.votes))
+    ):
         return seen
     # The picture in a screenshot may be a crop. And screenshots of different pictures agree in
     # all the rest, which must not count.
@@ -141,24 +153,25 @@ def _is_exact(found: Agreement, pair: Pair, transform: Array, coarseness: float)
     """Whether compression explains what differs.
 
     No two shots have quite the same light, so a copy that kept its tones is given more room than
-    a retouched one. The limits lie between 600 copies and 200 other shots that were alike.
+    a retouched one.
     """
     noise = max(1, coarseness) ** 0.7
-    if found.tone_change < 0.3 * noise + 0.2 * found.error:
-        return found.error < math.hypot(1.5 * noise, 0.13 * found.detail)
+    if found.tone_change < 0.45 * noise + 0.2 * found.error:
+        return found.error < math.hypot(UNTOUCHED_NOISE * noise, RESIZING * found.detail)
     is_level = math.radians(tilt_of(transform)) * found.span < 0.4
-    floor = 0.42 * min(max(1, found.contrast), 1.5)
+    floor = RETOUCHED_NOISE * min(max(1, found.contrast), 1.5)
     # A lens darkens its corners, which shows when two shots are framed differently.
     is_whole = likeness(mapped(transform, outline_of(pair.original)), pair.part) > NESTED
-    is_even = found.shading < (0.5 if not is_level else 6 if is_whole else 1.5)
-    return is_even and found.error < noise * math.hypot(floor, 0.125 * found.detail)
+    level_shading = WHOLE_SHADING if is_whole else CROPPED_SHADING
+    is_even = found.shading < (level_shading if is_level else TILTED_SHADING)
+    return is_even and found.error < noise * math.hypot(floor, RESIZING * found.detail)
 
 
-def _photographed(copy: Copy, pair: Pair, transform: Array) -> Proof | None:
+def _photographed(copy: Copy, pair: Pair, transform: Array, votes: float) -> Proof | None:
     outline = mapped(transform, outline_of(pair.original))
     is_print = (
         share_within(outline, copy.outline) > 0.7
-        and all(likeness(quad, outline) < 0.8 for quad in copy.pasted)
+        and not copy.is_on_a_screen(outline)
         and copy.edges.surround(outline)
     )
     if not is_print:
@@ -166,5 +179,15 @@ def _photographed(copy: Copy, pair: Pair, transform: Array) -> Proof | None:
     found = as_photographed(Laid.of(pair, transform, PRINT_SIDE))
     # Where all else agrees so well, a strip that does not is beyond the frame of another shot.
     is_shifted = found.usual > 0.97 and found.lacking > 0.6
-    is_same = found.places >= 8 and found.agreeing > 0.5 and found.contradicting < 0.18
-    return Proof(pair, transform, found.usual, None) if is_same and not is_shifted else None
+    # Two pills or nuts have one outline, but each has its own specks, and few keypoints agree.
+    is_look_alike = found.spots > 12 and found.agreeing < 0.85 and votes < 50
+    is_same = (
+        found.places >= 8
+        and found.agreeing > MIN_AGREEING
+        and found.contradicting < MAX_CONTRADICTING
+    )
+    return (
+        Proof(pair, transform, found.usual, None)
+        if is_same and not (is_shifted or is_look_alike)
+        else None
+    )
