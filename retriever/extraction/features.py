@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 from statistics import mode
 
 import numpy as np
@@ -85,11 +86,10 @@ def stacked(rows: Sequence[Vectors], lengths: Mapping[str, int]) -> dict[str, Ar
 
 def usual_lengths(rows: Sequence[Vectors]) -> dict[str, int]:
     """The commonest, so that one odd picture does not set a length. 0 if there is no vector."""
-    seen: dict[str, list[int]] = {}
-    for vectors in rows:
-        for key, vector in vectors.items():
-            seen.setdefault(key, []).extend(() if vector is None else [len(vector)])
-    return {key: mode(lengths or [0]) for key, lengths in seen.items()}
+    return {
+        key: mode([len(one) for row in rows if (one := row.get(key)) is not None] or [0])
+        for key in dict.fromkeys(chain.from_iterable(rows))
+    }
 
 
 def with_lengths_checked(outcome: Outcome, lengths: Mapping[str, int]) -> Outcome:

@@ -4,6 +4,7 @@ Every whole photo comes through here, so this reads the segmentation that it alr
 closer only where that leaves a doubt.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -56,7 +57,7 @@ def looks_like_tray(picture: Picture, sharper: Callable[[], Array]) -> bool:
     if seen.is_tray:
         return True
     if seen.apart is not None:
-        if seen.outline is not None and _is_cluster(seen.outline, seen.apart):
+        if seen.outline is not None and _is_cluster(seen.outline, seen.hull, seen.apart):
             return True
         if _has_strays(seen, seen.apart):
             return _has_goods(sharper())
@@ -75,7 +76,7 @@ def _has_strays(seen: Segmentation, apart: Array) -> bool:
     if _alike([area for area in areas if area > PLAIN_SEED]) >= TRAY_THINGS:
         return True
     if seen.outline is not None:
-        hull, clear = cv2.convexHull(seen.outline), CLEAR * _pixels(seen.outline) ** 0.5
+        hull, clear = seen.hull, CLEAR * _pixels(seen.outline) ** 0.5
         inner = [o for o in inner if -cv2.pointPolygonTest(hull, o[0, 0].tolist(), True) > clear]
     return _alike([_pixels(one) for one in inner]) >= 2
 
@@ -94,7 +95,7 @@ def _is_framed(picture: Picture) -> bool:
     if outline is not None:
         area = cv2.contourArea(outline)
         is_large = area > SHEET_COVER * lab.shape[0] * lab.shape[1]
-        if is_large and area > BOXY * np.prod(cv2.minAreaRect(outline)[1]):
+        if is_large and area > BOXY * math.prod(cv2.minAreaRect(picture.segmentation.hull)[1]):
             lab = lab[picture.window]
         elif not _touches_edge(outline, lab):
             return False
@@ -103,8 +104,8 @@ def _is_framed(picture: Picture) -> bool:
     return bool(middle.size) and on_even_ground(middle, BOLD).things > 1
 
 
-def _is_cluster(outline: Array, apart: Array) -> bool:
-    if cv2.contourArea(outline) > CONVEX * cv2.contourArea(cv2.convexHull(outline)):
+def _is_cluster(outline: Array, hull: Array, apart: Array) -> bool:
+    if cv2.contourArea(outline) > CONVEX * cv2.contourArea(hull):
         return False
     x, y, width, height = cv2.boundingRect(outline)
     region = apart[y : y + height, x : x + width] > 0

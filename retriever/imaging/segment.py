@@ -6,7 +6,7 @@ a reduced weight, so that a grey or black object is still found.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -55,6 +55,13 @@ class Segmentation:
     @property
     def is_tray(self) -> bool:
         return self.things >= TRAY_THINGS
+
+    @cached_property
+    def hull(self) -> Array:
+        """The outline's convex hull, which is empty without an outline."""
+        return (
+            np.zeros((0, 1, 2), np.int32) if self.outline is None else cv2.convexHull(self.outline)
+        )
 
     def is_small(self, frame: tuple[int, ...]) -> bool:
         """Whether there is an object, and it spans little of the frame."""

@@ -99,10 +99,10 @@ def _refined(rough: Array, side: int, data: Array) -> Array:
     source = np.arange(side) * len(rough) // side
     weights: Array = rough[source][:, source].reshape(side * side, -1)
     gaps = np.subtract.outer(np.arange(side), np.arange(side)) ** 2
-    with_count = np.column_stack([data, np.ones(len(data), np.float32)])
+    with_count = np.column_stack([data, np.ones(len(data))])
     for width in np.geomspace(max(side / 6, FINAL_WIDTH), FINAL_WIDTH, BATCH_EPOCHS):
-        sums = np.zeros((side * side, with_count.shape[1]))
-        np.add.at(sums, nearest_centres(data, weights), with_count)
+        winners = nearest_centres(data, weights)
+        sums = np.column_stack([np.bincount(winners, one, side * side) for one in with_count.T])
         reach = np.exp(-gaps / (2 * width**2))
         sums = np.einsum(
             "ia,jb,abk->ijk", reach, reach, sums.reshape(side, side, -1), optimize=True
