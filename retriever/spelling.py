@@ -56,8 +56,8 @@ class Spelling:
 
     def _add(self, name: str) -> None:
         self.classes.add(name)
-        while name:
-            self._by_key.setdefault(spelling_key(name), name)
+        while name and (key := spelling_key(name)) not in self._by_key:
+            self._by_key[key] = name
             name = name.rpartition("/")[0]
 
 

@@ -62,6 +62,10 @@ class OnnxModel(Descriptor):
     def _session(self) -> Session:
         return Session(self.model)
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return bool(self._session.gpu)
+
     @cached_property
     def _sides(self) -> tuple[int, int]:
         """Height and width. A free one is declared as a name, as None or as -1."""

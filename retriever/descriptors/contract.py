@@ -88,6 +88,11 @@ class Descriptor(ABC):
         """
         return {}
 
+    @property
+    def is_on_gpu(self) -> bool:
+        """If so, one process describes all pictures in batches, and the workers only decode."""
+        return False
+
     def prepare(self) -> str | None:
         """Get any files or model ready. A hash that it returns becomes part of the definition."""
         return ""

@@ -91,7 +91,7 @@ class Pool:
 
 
 def _on_gpu(recipe: Recipe) -> list[str]:
-    return [key for key in recipe.specs if getattr(recipe.descriptor(key), "is_on_gpu", False)]
+    return [key for key in recipe.specs if recipe.descriptor(key).is_on_gpu]
 
 
 @contextlib.contextmanager
