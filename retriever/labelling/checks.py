@@ -14,7 +14,7 @@ from retriever.lots.record import LotObject
 from retriever.spelling import spelling_key
 from retriever.store import classes, corrections, history, lots
 from retriever.store.database import Database
-from retriever.store.identity import by_place, seen_singly
+from retriever.store.identity import by_place
 from retriever.store.records import Correction, Edit
 
 
@@ -44,5 +44,5 @@ def _edit(db: Database, one: LotObject, beside: list[LotObject], label: str | No
         corrections.apply(db, Edit(added=(earlier := [new])))
     elif earlier and (earlier[-1].number, earlier[-1].box) == (one.number, one.box):
         kept = corrections.copy_of(db, earlier[-1])
-        new = replace(seen_singly(earlier[-1]), of_photo=is_alone, kept=kept)
+        new = replace(earlier[-1], of_photo=is_alone, in_bulk=False, kept=kept)
     return Edit(earlier, [replace(new, label=label)] if label else [])

@@ -10,7 +10,6 @@ from sqlite_utils import Database
 
 from retriever.store.database import EACH, id_list
 from retriever.store.files import full_path
-from retriever.store.identity import BulkCorrection
 from retriever.store.records import Correction, Edit
 
 _COLUMNS = "hash, number, box, label, path, of_photo, own_scale, coin_mm, reserve, kept_hash"
@@ -23,13 +22,11 @@ _IS_SAME_PICTURE = """SELECT 1 FROM photos now
 def where(db: Database, condition: str, values: Sequence[object] = ()) -> list[Correction]:
     """The oldest first, without their copies."""
     rows = db.execute(
-        f"SELECT in_bulk, {_COLUMNS}, id FROM corrections WHERE {condition} ORDER BY id", values
+        f"SELECT {_COLUMNS}, id, in_bulk FROM corrections WHERE {condition} ORDER BY id", values
     )
     return [
-        (BulkCorrection if in_bulk else Correction)(
-            content, number, box and tuple(json.loads(box)), label, os.fsdecode(path), *rest
-        )
-        for in_bulk, content, number, box, label, path, *rest in rows
+        Correction(content, number, box and tuple(json.loads(box)), label, os.fsdecode(path), *rest)
+        for content, number, box, label, path, *rest in rows
     ]
 
 
@@ -60,10 +57,9 @@ def as_bulk(db: Database, labels: Iterable[Correction]) -> list[Correction]:
     """These labels, given at once. One that repeats what a person saw stays a check."""
 
     def is_seen(one: Correction) -> bool:
-        same = [old for old in in_place_of(db, one) if old.label == one.label]
-        return any(not isinstance(old, BulkCorrection) for old in same)
+        return any(old.label == one.label and not old.in_bulk for old in in_place_of(db, one))
 
-    return [one if is_seen(one) else BulkCorrection(**vars(one)) for one in labels]
+    return [replace(one, in_bulk=not is_seen(one)) for one in labels]
 
 
 def apply(db: Database, edit: Edit) -> Edit:
@@ -81,7 +77,7 @@ def apply(db: Database, edit: Edit) -> Edit:
             (
                 *(one.hash, one.number, _box(one), one.label, os.fsencode(one.path)),
                 *(one.of_photo, one.own_scale, one.coin_mm, one.reserve, kept_hash, one.kept),
-                isinstance(one, BulkCorrection),
+                one.in_bulk,
             ),
         ).lastrowid
         if one.reserve is None:

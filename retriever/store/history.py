@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sqlite_utils import Database
 
-from retriever.store.identity import BulkCorrection
 from retriever.store.records import Correction, Edit
 
 # Older actions are forgotten, since one may hold the copies of the labels that it replaced.
@@ -53,13 +52,12 @@ def reverse_of(db: Database, action: Action) -> Edit:
     edit = Edit()
     query = "SELECT is_added, fields, kept FROM action_labels WHERE action = ? ORDER BY rowid"
     for is_added, text, kept in db.execute(query, [action.id]):
-        in_bulk, fields = json.loads(text)
+        fields = json.loads(text)
         fields |= {
             "hash": bytes.fromhex(fields["hash"]),
             "box": fields["box"] and (*fields["box"],),
         }
-        one = (BulkCorrection if in_bulk else Correction)(**fields, kept=kept)
-        (edit.added if is_added else edit.removed).append(one)
+        (edit.added if is_added else edit.removed).append(Correction(**fields, kept=kept))
     return edit
 
 
@@ -75,7 +73,7 @@ def _save_reverse(db: Database, number: int, reverse: Edit) -> None:
         for one in labels:
             fields = vars(one) | {"hash": one.hash.hex(), "kept_hash": None}
             kept = fields.pop("kept")
-            text = json.dumps([isinstance(one, BulkCorrection), fields])
+            text = json.dumps(fields)
             # An indexed photo's copy can be cut again, and must not outlast its file.
             row = number, is_added, text, kept if is_added and not one.reserve else None
             db.execute("INSERT INTO action_labels VALUES (?, ?, ?, ?)", row)

@@ -13,17 +13,6 @@ Place = tuple[int, Box | None]
 SAME_OBJECT = 0.7
 
 
-class BulkCorrection(Correction):
-    """One of many labels that were given at once, as to a whole tray or a cell of the map.
-
-    It makes a reference like any other. It is no check of a lot, since nobody need have looked.
-    """
-
-
-def seen_singly(one: Correction) -> Correction:
-    return Correction(**vars(one))
-
-
 def by_place(corrections: Iterable[Correction], places: Sequence[Place]) -> list[list[Correction]]:
     """For each picture of one photo, the labels that were given to it, the newest last."""
     found: list[list[Correction]] = [[] for _ in places]
@@ -50,7 +39,7 @@ def labels_in_force(
 def decisions(corrections: Sequence[Correction], places: Sequence[Place]) -> list[str | None]:
     """For each picture of one photo, the label that a person gave on seeing that very picture."""
     return [
-        own[-1].label if own and not isinstance(own[-1], BulkCorrection) else None
+        own[-1].label if own and not own[-1].in_bulk else None
         for own in by_place(corrections, places)
     ]
 

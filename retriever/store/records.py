@@ -154,6 +154,8 @@ class Correction:
         coin_mm: the size of the coin that gave the copy its scale.
         reserve: the photo lies in an indexed folder, and its copy goes when it is deleted.
             None until that has been looked up.
+        in_bulk: one of many labels given at once, as to a whole tray or a cell of the map. It
+            makes a reference, but is no check of a lot, since nobody need have looked.
         kept: a small copy, as a cut-out PNG. Only a correction on its way in carries it.
     """
 
@@ -168,6 +170,7 @@ class Correction:
     reserve: bool | None = None
     kept_hash: bytes | None = None
     id: int = 0
+    in_bulk: bool = False
     kept: bytes | None = field(default=None, repr=False)
 
 

@@ -12,7 +12,7 @@ from retriever.labelling.actions import Answer, Done
 from retriever.labelling.photos import spelled
 from retriever.results import Match
 from retriever.store import browsing, changes, classes, corrections, references
-from retriever.store.identity import BulkCorrection, by_place, seen_singly
+from retriever.store.identity import by_place
 from retriever.store.records import Correction, Edit
 from retriever.text import name_of
 
@@ -72,7 +72,7 @@ class Catalogue:
             answer, now = wanted[entry.key], entry.image.label
             label = None if answer.label is None else spelled(answer.label, spelling)
             new, earlier = self._correction(entry, label or "")
-            is_seen = any(not isinstance(one, BulkCorrection) for one in earlier)
+            is_seen = any(not one.in_bulk for one in earlier)
             if (now == label and (is_seen or (in_bulk and earlier))) or not (label or earlier):
                 continue
             if now != answer.was:
@@ -80,7 +80,7 @@ class Catalogue:
             elif in_bulk and is_seen:
                 passed_over += 1
             else:
-                new = BulkCorrection(**vars(new)) if in_bulk else seen_singly(new)
+                new = replace(new, in_bulk=in_bulk)
                 edits.append(Edit(added=[new]) if label else Edit(removed=earlier))
                 names.append(name_of(os.path.basename(entry.image.path), entry.image.object))
         done = actions.do(db, scope, Edit.joined(edits), names, stale)
