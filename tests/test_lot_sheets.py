@@ -11,6 +11,9 @@ from openpyxl import load_workbook
 from openpyxl.comments import Comment
 
 from retriever.report.rows import lot_row, lot_sheet
+from retriever.sheets.reading import read_sheet
+from retriever.sheets.writing import csv_bytes
+from serving import decisions, make_lot
 from support import FOREIGN, QUERY, SAMPLES, TRAY
 
 ROASTED = SAMPLES / "queries/roasted-whole.jpg"
@@ -169,3 +172,17 @@ def test_a_sheet_cut_off_after_confirmed_gives_no_guess(index):
     headings = write(index).read_text("utf-8-sig").splitlines()[0].split(",")
     labels, causes = taken(index, edit(Path("lot.csv"), headings[4:], confirmed="no"))
     assert not labels and len(causes) == 2
+
+
+def test_an_unreadable_photo_has_a_row_that_holds_up_nothing(cli, index):
+    make_lot("lot", 2)
+    Path("lot/cut.jpg").write_bytes(b"no photo")
+    cli("grade", "lot", "--output", "lot.csv", status=1)
+    rows = read_sheet(Path("lot.csv")).rows
+    assert len(rows) == 3 and rows[-1]["file"] == os.path.abspath("lot/cut.jpg")
+    assert rows[-1]["reason"] and not rows[-1]["label"] and not rows[-1]["check"]
+    filled = [{**row.cells, "label": "raw", "confirmed": "yes"} for row in rows]
+    Path("lot.csv").write_bytes(csv_bytes(filled))
+    assert index.label_from("lot.csv").skipped == []
+    assert list(decisions(index).values()) == ["raw", "raw"]
+    assert index.sheet_changes(Path("lot.csv")) is None

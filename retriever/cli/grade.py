@@ -56,7 +56,7 @@ def run(
     from retriever.cli import graded
     from retriever.labelling.lot_sheet import UNSAVED
     from retriever.report import sorting
-    from retriever.report.rows import lot_rows, lot_sheet
+    from retriever.report.rows import lot_sheet, sheet_rows
     from retriever.report.saving import check_output, check_suffix, save
 
     form = options.one_of(json=as_json, csv=as_csv, paths=paths)
@@ -101,8 +101,7 @@ def run(
         skipped = [one for lot in every for one in lot.skipped]
         if lots := [lot for lot in every if lot.results]:
             if output:
-                rows = [row for lot in lots for row in lot_rows(lot)]
-                save(output, lot_sheet(rows, index.classes, output.suffix), loss)
+                save(output, lot_sheet(sheet_rows(every), index.classes, output.suffix), loss)
             if sort_into:
                 _sort(index, lots, images, sort_into)
             graded.write_certificate(index, [lot.record for lot in lots], certificate)

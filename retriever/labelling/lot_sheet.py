@@ -40,6 +40,8 @@ ANSWERS = ("label", "confirmed")
 WRITTEN_BY_GRADE = ("id", "predicted", "verdict", "confidence", "reason", "match_1")
 # Enough of the hash to notice a replaced photo. A letter goes first, or Excel may see a number.
 ID_LENGTH = 12
+NO_CONTENT = "0" * ID_LENGTH
+"""In place of the hash, in the row of a file that was not graded."""
 _ID = re.compile(r"p([0-9a-f]{12})-([0-9a-f]{8})(?:-([0-9a-f]{8}))?((?:-[0-9]{1,9}){4})?")
 # What Excel makes of a class: a date such as 02-Jan, or question marks for letters that it lacks.
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mrz|mai|okt|dez)"
@@ -111,6 +113,10 @@ class Answers:
 
     def __call__(self, row: Row) -> str | None:
         known, text = RowId.of(row), row["label"]
+        if known and known.photo == NO_CONTENT:
+            if text:
+                log.warning("%s was not graded, so it takes no label.", row["file"])
+            return None
         label = self.class_of(text)
         if known:
             is_changed = text != row["predicted"] and known.predicted not in map(

@@ -1,11 +1,12 @@
 """Results as flat rows, for CSV."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from retriever.answering.lot import Lot
-from retriever.labelling.lot_sheet import row_id
+from retriever.labelling.lot_sheet import NO_CONTENT, row_id
 from retriever.lots.limits import NOT_GOODS
 from retriever.lots.record import object_key
 from retriever.lots.summary import Summary
@@ -14,7 +15,6 @@ from retriever.sheets.writing import csv_bytes
 from retriever.study.scores import Mistake, Score
 
 SHEET_MATCHES = 3
-NO_CONTENT = "0" * 64
 BOX = ("x", "y", "width", "height")
 MEASURES = ("length_mm", "width_mm", "area_mm2", "mm_per_pixel")
 
@@ -55,14 +55,13 @@ def lot_rows(lot: Lot, given: Mapping[str, str | None] = {}) -> list[dict[str, A
     ]
 
 
-def stored_lot_rows(lot: Lot) -> list[dict[str, Any]]:
-    """With people's decisions, and at the end a row for each file that was not graded."""
-    missing = (
-        Result(one.path, None, None, "review", one.cause, [], content=NO_CONTENT, file=one.path)
-        for one in lot.skipped
-    )
-    decisions = {one.key: one.decision for one in lot.record.objects}
-    return [*lot_rows(lot, decisions), *map(lot_row, missing)]
+def sheet_rows(lots: Sequence[Lot], given: Mapping[str, str | None] = {}) -> list[dict[str, Any]]:
+    """The lots' rows, and at the end one for each file that was not graded."""
+    missing = {os.path.abspath(one.path): one.cause for lot in lots for one in lot.skipped}
+    return [row for lot in lots for row in lot_rows(lot, given)] + [
+        lot_row(Result(path, None, None, "review", cause, [], content=NO_CONTENT, file=path))
+        for path, cause in missing.items()
+    ]
 
 
 def lot_row(result: Result, given: str | None = None, is_next: bool = False) -> dict[str, Any]:

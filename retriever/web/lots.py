@@ -15,7 +15,7 @@ from retriever.imaging.scan import SUPPORTED
 from retriever.lots.limits import NOT_GOODS, LotLimit
 from retriever.lots.record import LotRecord
 from retriever.report.certificate import certificates
-from retriever.report.rows import lot_sheet, stored_lot_rows
+from retriever.report.rows import lot_sheet, sheet_rows
 from retriever.spelling import spelling_key
 from retriever.store import classes, lots
 from retriever.web import uploads
@@ -179,9 +179,10 @@ def forget(desk: TheDesk, number: Id, sure: Annotated[bool, Body(embed=True)] = 
 def sheet(desk: TheDesk, number: Id, kind: Literal["csv", "xlsx"]) -> Response:
     with desk.store.reading() as db:
         lot, known = restored(db, number), sorted(classes.spelling(db).classes)
+    decisions = {one.key: one.decision for one in lot.record.objects}
     name = quote(lot.record.name, safe="")
     return Response(
-        lot_sheet(stored_lot_rows(lot), known, f".{kind}"),
+        lot_sheet(sheet_rows([lot], decisions), known, f".{kind}"),
         headers={"Content-Disposition": f"attachment; filename*=UTF-8''{name}.{kind}"},
         media_type="text/csv" if kind == "csv" else "application/octet-stream",
     )
