@@ -115,6 +115,19 @@ def test_typing_at_once_is_no_command_and_a_new_class_moves_no_digit(index, lot,
     expect(page.locator("#digits button")).to_have_text(digits)
 
 
+def test_a_class_may_begin_with_the_key_of_a_command(index, lot, address, tab):
+    page = tab(f"{address}#lots/1/one")
+    for left, typed in enumerate(["llight\n", "unripe\n", "light\n"]):
+        expect(page.locator("#progress")).to_contain_text(f"of {8 - left}")
+        looked(page)
+        page.keyboard.type(typed)
+    expect(page.locator("#checked")).to_have_text("3 of 8 checked")
+    assert sorted(decisions(index).values()) == ["light", "light", "unripe"]
+    page.keyboard.type("uu")
+    digits = ["1 raw", "2 roasted", "3 light", "0 not goods"]
+    expect(page.locator("#digits button")).to_have_text(digits)
+
+
 def test_undo_stays_in_its_lot_says_what_it_did_and_can_be_redone(index, lot, address, tab):
     index.grade(make_lot("other", 2, turn=180))
     page = tab(f"{address}#lots/1/one")

@@ -47,6 +47,15 @@ def test_cells_are_labelled_one_after_another_on_a_steady_map(samples, address, 
     assert samples.info().corrections == 0
 
 
+def test_a_digit_in_a_cell_gives_its_class_and_is_no_name(samples, address, tab):
+    page = tab(f"{address}#map")
+    page.locator(".map a").first.click()
+    expect(page.locator("#give")).to_contain_text("Label all")
+    page.keyboard.press("2")
+    told(page, f"as {samples.classes[1]}")
+    expect(page.locator("#label")).to_have_value("")
+
+
 def test_label_all_shows_all(photos, tab, request):
     for number in range(40):  # The same pixels in other bytes, so that they share a cell.
         (photos / f"{number}.jpg").write_bytes(nut().read_bytes() + bytes(number + 1))

@@ -7,13 +7,14 @@ from fastapi import APIRouter, Response
 
 from retriever.answering import stored_lot
 from retriever.answering.lot import hints
+from retriever.answering.recording import DEFECT
 from retriever.answering.revisit import nearest_by_class
 from retriever.labelling.checks import check
 from retriever.lots.assessment import Assessment
 from retriever.lots.record import LotObject, LotRecord
 from retriever.report.pictures import class_colours
 from retriever.results import Result
-from retriever.store import history, lot_answers, lots
+from retriever.store import classes, history, lot_answers, lots
 from retriever.store.database import Database
 from retriever.web.desk import TheDesk
 from retriever.web.parameters import Answers, Id, Keys, Room, Start
@@ -52,7 +53,11 @@ def _named(lot: LotRecord, keys: Sequence[str] | None) -> list[LotObject]:
 
 def _view(db: Database, lot: LotRecord, html: str, kind: str, **views: Any) -> Response:
     labels, scope = f"/lots/{lot.id}/labels", history.lot_scope(lot.id)
-    board = Board(kind, labels, scope, digits=lot.keys, **views)
+    # A class that was undone, such as a slip, is no longer offered. No other takes its key.
+    known = {*classes.spelling(db).classes, *lot.forecast.classes, DEFECT}
+    known |= {one.decision for one in lot.objects if one.decision}
+    digits = [name if name in known else None for name in lot.keys]
+    board = Board(kind, labels, scope, digits=digits, **views)
     return view(html, board.record(db), f"lots/{lot.id}/standing")
 
 

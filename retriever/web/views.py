@@ -23,7 +23,7 @@ class Board:
         labels, scope: where labels are sent, and whose history they join.
         again, onward: the views that show these same pictures, and those that come next.
         showing: the view that shows the pictures whose `keys` are added to it.
-        digits: the class of each digit key, from 1.
+        digits: the class of each digit key, from 1, or None for a key that gives none.
     """
 
     kind: str
@@ -32,7 +32,7 @@ class Board:
     again: str
     onward: str | None = None
     showing: str | None = None
-    digits: Sequence[str] = field(default_factory=list)
+    digits: Sequence[str | None] = field(default_factory=list)
 
     def record(self, db: Database) -> dict[str, Any]:
         undo, redo = history.to_undo(db, self.scope), history.to_redo(db, self.scope)

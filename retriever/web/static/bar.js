@@ -1,5 +1,5 @@
 // The bar of classes and steps, and the tiles' marks. It is never redrawn, so no typing is lost.
-import { $, make, on, onPress } from "./dom.js";
+import { $, make, onPress } from "./dom.js";
 import { chosen, confirm, confirmable, isFinished, isForAll, label, selectAll, toggle, turn, unconfirmed } from "./labelling.js";
 import { onChange, state } from "./state.js";
 
@@ -16,7 +16,7 @@ function paintClasses({ digits, classes, scope }) {
   const wanted = JSON.stringify([digits, classes, scope]);
   if (wanted === painted) return;
   painted = wanted;
-  const buttons = digits.map((name, place) => classButton(name, place + 1));
+  const buttons = digits.flatMap((name, place) => (name ? classButton(name, place + 1) : []));
   if (scope.startsWith("lot")) buttons.push(classButton(NOT_GOODS, 0));
   $("digits").replaceChildren(...buttons);
   $("classes").replaceChildren(...classes.map((value) => make("option", { value })));
@@ -60,17 +60,3 @@ onPress("[data-digit], [data-class]", (button) => label(button.value));
 onPress("#confirm", confirm);
 onPress("#remove", () => label(null));
 onPress("#undo, #redo", (button) => turn(button.id));
-
-on("click", "#give", (button, event) => event.detail > 1 && event.preventDefault());
-on("submit", "#typed", (form, event) => {
-  event.preventDefault();
-  if (!label($("label").value)) return $("label").select();
-  form.reset();
-  $("label").blur();
-});
-
-// At once, so that the first letters are not taken for commands. A phone's keyboard would hide the cell.
-on("click", "[data-types]", () => {
-  $("typed").reset();
-  if (matchMedia("(pointer: fine)").matches) $("label").focus();
-});

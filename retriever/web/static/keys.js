@@ -2,38 +2,60 @@
 import { $, on } from "./dom.js";
 import { confirm, label, turn } from "./labelling.js";
 import { change, state } from "./state.js";
+import { isOnlyOffered, startTyping } from "./typing.js";
 
+const NEXT_LETTER_MS = 400;
+
+const isLetter = ({ key, ctrlKey, metaKey }) => /^\p{L}$/u.test(key) && !ctrlKey && !metaKey;
 const takesClasses = () => Boolean(state.view?.board) && state.view.board.kind !== "map";
 const pressable = (key) => $("view").querySelector(`[data-press="${CSS.escape(key)}"]`);
 
-function startTyping() {
-  $("label").focus();
-  $("label").select();
+// By its place, since some keyboards give digits only with Shift.
+const digitButton = ({ key, code }) => $("digits").querySelector(`[data-digit="${CSS.escape(code.match(/^Digit(\d)$/)?.[1] ?? key)}"]`);
+
+/** A U that is to undo, unless the next letter shows that it begins a name such as "unripe". */
+let waiting = null;
+
+function undoSoon(letter, undo) {
+  waiting = { letter, undo, timer: setTimeout(endWait, NEXT_LETTER_MS) };
 }
 
-function command({ key, code, shiftKey, ctrlKey, metaKey }) {
+function endWait(isName = false) {
+  if (!waiting) return;
+  const { letter, undo, timer } = waiting;
+  waiting = null;
+  clearTimeout(timer);
+  if (!isName) return undo();
+  startTyping();
+  $("label").value = letter;
+}
+
+function command(event) {
+  const { key, shiftKey, ctrlKey, metaKey } = event;
   const undo = () => turn(shiftKey ? "redo" : "undo");
   if (ctrlKey || metaKey) return key.toLowerCase() === "z" && undo;
   if (key === "Escape" && state.selected.size) return () => change({ selected: new Set() });
   if (pressable(key)) return () => pressable(key).click();
   if (!state.view?.board) return null;
   if (!takesClasses()) return key.toLowerCase() === "u" && undo;
-  // By its place, since some keyboards give digits only with Shift.
-  const digit = code.match(/^Digit(\d)$/)?.[1] ?? key;
-  const button = [...$("digits").children].find(({ dataset }) => dataset.digit === digit);
+  const button = digitButton(event);
   if (button) return () => label(button.value);
   return {
     // A class that was typed before its pictures were clicked is still waiting for them.
     Enter: $("label").value ? () => $("typed").requestSubmit() : confirm,
     Delete: () => label(null),
-    u: undo,
-    l: startTyping,
+    // Clicked pictures are waiting for their class.
+    u: state.selected.size ? null : () => undoSoon(key, undo),
+    l: () => startTyping("l"),
   }[key.length === 1 ? key.toLowerCase() : key];
 }
 
 document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
+  const { key } = event;
+  if (event.altKey || event.isComposing || key === "Shift" || document.querySelector("dialog[open]")) return;
+  endWait(isLetter(event) && key.toLowerCase() !== "u");
+  if (isOnlyOffered() && takesClasses() && digitButton(event)) $("label").blur();
+  const target = document.activeElement;
   if (target.matches("input:not([type=checkbox])")) {
     if (key === "Enter" && event.repeat) event.preventDefault();
     if (key !== "Escape") return;
@@ -47,10 +69,12 @@ document.addEventListener("keydown", (event) => {
   if (action) {
     event.preventDefault();
     if (!event.repeat || key.startsWith("Arrow")) action();
-  } else if (/^\p{L}$/u.test(key) && !event.ctrlKey && !event.metaKey && takesClasses()) {
+  } else if (isLetter(event) && takesClasses()) {
     startTyping();
   }
 });
+
+document.addEventListener("pointerdown", () => endWait());
 
 // After a click, Enter is to confirm, and not to press that button again.
 on("click", "a, button", (element, event) => event.detail && element.blur());

@@ -103,7 +103,10 @@ on("click", "a[href^='#']", (link, event) => {
   go(link.getAttribute("href").slice(1));
 });
 
-addEventListener("hashchange", open);
+addEventListener("hashchange", () => {
+  change({ notice: null });
+  open();
+});
 
 onChange(() => {
   for (const link of $("tabs").children) link.ariaCurrent = link.hash === `#${tab()}`;
