@@ -284,3 +284,20 @@ def test_trays_with_a_coin_and_photos_that_show_nothing(index, address, tab):
     assert index.info().labels == {"raw": 3, "roasted": 3}
     missing = {Path(row["file"]).name: row["reason"] for row in sheet_of(page) if not row["object"]}
     assert missing.keys() == {"bare.png", "cut.jpg"} and all(missing.values())
+
+
+def test_save_takes_in_a_scale_with_its_limit_and_more_photos(index, address, tab):
+    page = tab(f"{address}#lots/new")
+    page.set_input_files("#photos", [QUERY, FOREIGN])
+    page.click("#submit")
+    page.click(".tabs >> text=Details")
+    page.fill("[name='most[]']", "10")
+    page.fill("[name='what[]']", "length under 1")
+    page.fill("[name=mm_per_pixel]", "0.16")
+    page.keyboard.press("Enter")
+    expect(page.locator("#limits")).to_contain_text("0 found")
+    assert index.lot(1).record.framing.mm_per_pixel == 0.16
+    page.click(".tabs >> text=Details")
+    page.set_input_files("#photos", Path(make_lot("more", 1), "raw-1.jpg"))
+    page.click("#submit")
+    expect(page.locator("#checked")).to_have_text("0 of 3 checked")

@@ -148,8 +148,10 @@ def grade(desk: TheDesk, form: LotForm) -> Response:
 
 @routes.post("/lots/{number}/grading")
 def grade_again(desk: TheDesk, number: Id, form: LotForm) -> Response:
-    amend(desk, number, form)
-    now, warnings = desk.grade(form.query(desk.options, desk.lot(number).sources))
+    # The limits come with the grading, since one on size may need the scale that it brings.
+    keeping.amend(desk.reader, number, LotQuery((), **{"supplier": "", **form.about}))
+    query = form.query(desk.options, desk.lot(number).sources)
+    now, warnings = desk.grade(replace(query, limits=form.limits or ""))
     other = "These are other photos than were judged, so this is a new lot. The earlier one stays."
     return _opened(now, "Graded again. Your checks stay." if now == number else other, *warnings)
 

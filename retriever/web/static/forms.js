@@ -18,12 +18,19 @@ async function post(url, fields) {
   return window.confirm(answer.ask) ? call(url, { ...fields, sure: true }) : null;
 }
 
+/** More photos or another scale need a grading, also if Save or Enter was pressed. */
+function submitterOf(form, { submitter }) {
+  const again = form.querySelector("#again");
+  const isChanged = (input) => (input.type === "checkbox" ? input.checked !== input.defaultChecked : input.value !== input.defaultValue);
+  return again && (state.picked?.files.length || [...again.parentElement.querySelectorAll("input")].some(isChanged)) ? again : submitter;
+}
+
 on("submit", "form[data-post]", async (form, event) => {
   event.preventDefault();
   if (form.inert) return;
-  const { post: url, busy: words = "Saving" } = { ...form.dataset, ...event.submitter?.dataset };
+  const { post: url, busy: words = "Saving" } = { ...form.dataset, ...submitterOf(form, event)?.dataset };
   const [fields, { visit }] = [fieldsOf(form), state];
-  const takesPhotos = form.id === "lot-form" && state.picked?.files.length && !url.endsWith("/details");
+  const takesPhotos = form.id === "lot-form" && state.picked?.files.length;
   form.inert = true;
   change({ notice: null });
   await busy(words, async (job) => {
