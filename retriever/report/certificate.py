@@ -1,5 +1,6 @@
 """One printable A4 page for each lot."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,6 +44,7 @@ def _page(index: Index, lot: LotRecord) -> dict[str, Any]:
     return {
         "summary": summary,
         "left_out": len(lot.left_out),
+        "no_goods": Counter(bool(one.decision) for one in lot.objects if not one.is_goods),
         "names": tails(one.path for one in lot.objects),
         "classes": [one for one in summary.classes if one in classes],
         "bars": (bars / bars.max(initial=1)).tolist(),
