@@ -13,7 +13,6 @@ import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from retriever import Index
 from retriever.report import conclusions, figures
@@ -24,8 +23,7 @@ from retriever.results import Match, Overlap, Result
 from retriever.study.scores import Confusion
 from support import FOREIGN, QUERY, SAMPLES, TRAY, copy_samples, nut, scene
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+pytest_plugins = ["web_fixtures"]
 PHONE, DESK = {"width": 320, "height": 640}, {"width": 1200, "height": 800}
 LONG = "a_class_whose_long_name_has_no_place_to_break_at_all"
 # Private codes, which no real font has letters for.
@@ -35,23 +33,15 @@ CUT_OFF = """[...document.querySelectorAll("body *:not(svg *)")].filter(one =>
     || one.clientWidth && one.scrollWidth > one.clientWidth + 1).map(one => one.outerHTML)"""
 
 
-@pytest.fixture(scope="module")
-def _tab():
-    browser = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
-    with sync_playwright() as playwright:
-        yield browser and playwright.chromium.launch(executable_path=browser, args=QUIET).new_page()
-
-
 @pytest.fixture
-def show(_tab, needs):
-    if not _tab:
-        needs("no Chromium on PATH; install it, or set CHROMIUM to its path")
+def show(tab):
+    page = tab("about:blank")
 
     def shown(html, size=DESK):
-        _tab.set_viewport_size(size)
-        _tab.goto("about:blank")
-        _tab.set_content(html.decode())
-        return _tab
+        page.set_viewport_size(size)
+        page.goto("about:blank")
+        page.set_content(html.decode())
+        return page
 
     return shown
 
