@@ -7,8 +7,9 @@ from datetime import date, datetime
 from pathlib import Path
 
 import pytest
-from PIL import ExifTags, Image
+from PIL import Image
 
+from libraries import COLOURS, add_with_words, dated, make_library, tinted
 from retriever import ImageError, Index, RetrieverError, UsageError
 from retriever.answering import searching
 from retriever.imaging.decode import decode
@@ -16,53 +17,16 @@ from retriever.indexing import publish
 from retriever.search import lists
 from support import QUERY, SAMPLES, encoded, scene
 
-# Reads three words. Its vector is a picture's mean colour, and it waits while `pause` exists.
-COLOURS = """
-import os, time
-import numpy as np
-from retriever import Descriptor
-
-class Colours(Descriptor):
-    def describe(self, picture):
-        while os.path.exists("pause") and picture.rgb[..., 2].mean() > 150:
-            time.sleep(0.05)
-        mean = picture.rgb.mean(axis=(0, 1))
-        return mean / np.linalg.norm(mean)
-
-    def describe_words(self, words):
-        return np.eye(3)[["red", "green", "blue"].index(words)]
-"""
-TINTS = {"red": (255, 0, 0), "green": (0, 255, 0), "blue": (0, 0, 255), "yellow": (255, 255, 0)}
-
-
-def dated(taken):
-    exif = Image.Exif()
-    exif[ExifTags.Base.DateTime] = "2031:01:01 00:00:00"
-    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = taken
-    return exif.tobytes()
-
-
-def tinted(seed, tint):
-    return Image.blend(scene(seed), Image.new("RGB", (96, 64), TINTS[tint]), 0.6)
-
 
 @pytest.fixture
 def library(tmp_path):
-    """Six scenes of each tint. The nth was taken in the year 2010 + n, and saved in 2030."""
-    for place, tint in enumerate(TINTS):
-        (folder := tmp_path / "library" / tint).mkdir(parents=True)
-        for n in range(6):
-            file = folder / f"{n}.jpg"
-            tinted(10 * place + n, tint).save(file, exif=dated(f"{2010 + n}:06:15 12:00:00"))
-            os.utime(file, (0, datetime(2030, 1, 1).timestamp()))
-    return tmp_path / "library"
+    return make_library(tmp_path)
 
 
 @pytest.fixture
 def index(library):
-    Path("colours.py").write_text(COLOURS)
     with Index() as index:
-        index.add(library, descriptors=["classic", "colours.py"], labels="none")
+        add_with_words(index, library)
         yield index
 
 
@@ -175,6 +139,26 @@ def test_examples_combine_and_are_not_their_own_matches(index, library):
     assert len(names(index.query(like=library / "red", top=30))) == 18
 
 
+def test_an_example_with_identical_copies_still_gets_a_full_list(index, library):
+    for name in "ab":
+        shutil.copy(library / "red/0.jpg", library / f"{name}.jpg")
+    index.add()
+    for options in ({}, {"text": "red"}):
+        assert len(names(index.query(like=library / "red/0.jpg", top=3, **options))) == 3
+
+
+def test_a_crop_is_of_the_named_image_and_not_of_the_examples(index, library):
+    wide = Image.new("RGB", (400, 64))
+    wide.paste(tinted(50, "red"), (304, 0))
+    found = index.query(wide, crop=(304, 0, 96, 64), unlike=library / "blue/0.jpg", top=3)
+    assert folders(found) == {"red"}
+
+
+def test_words_in_the_place_of_a_file_are_pointed_to_text(index, cli):
+    for given in (["a red bus"], ["--text", "a", "red", "bus"]):
+        assert '--text "a red bus"' in cli("query", *given, status=1).stderr
+
+
 def test_words_find_and_steer(index, library):
     [result] = found = index.query(text="green", top=6)
     assert folders(found) == {"green"} and result.query == "green"
@@ -200,9 +184,9 @@ def test_words_search_what_is_done_while_the_rest_is_described(library, cli):
             assert len(cli(*ask[1:], QUERY).stdout.splitlines()) == 5
             for _ in range(60):
                 done = subprocess.run([*ask, "--text", "red"], capture_output=True, text=True)
-                if not done.returncode:
+                if len(done.stdout.splitlines()) == 5:  # At first fewer may be ready.
                     break
-                assert "No image is ready" in done.stderr
+                assert not done.returncode or "No image is ready" in done.stderr
             assert len(done.stdout.splitlines()) == 5 and "of 124 images" in done.stderr
         finally:
             Path("pause").unlink()
@@ -228,6 +212,8 @@ def test_an_index_without_words_names_the_command_that_adds_them(library, sample
         ({"images": QUERY, "after": "2023", "before": "2023"}, "later than --after"),
         ({"images": QUERY, "in_folder": "nowhere"}, "No indexed image lies in nowhere"),
         ({"text": " "}, "needs some words"),
+        ({"like": ""}, "--like needs an image or some words"),
+        ({"text": "red", "crop": (0, 0, 9, 9)}, "--crop is a box on an image"),
         ({"unlike": QUERY}, "needs something to look for"),
         ({"text": "red", "original": True}, "cannot go with"),
         ({"like": QUERY, "using": "color"}, "plain search"),

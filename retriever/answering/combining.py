@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from retriever.answering.request import listed_images
-from retriever.answering.search_request import Search, Wish
+from retriever.answering.search_request import NamedBytes, Search, Wish
 from retriever.answering.searching import encode, nearest_to
 from retriever.answering.snapshot import Reader, Snapshot
 from retriever.answering.words import Reading
@@ -19,7 +20,7 @@ from retriever.extraction.recipe import Recipe
 from retriever.extraction.workers import describe_all
 from retriever.progress import Progress, reported
 from retriever.results import Match, Result
-from retriever.store import references
+from retriever.store import filters, references
 from retriever.text import listed
 
 # What is unwanted counts half. At full weight, whatever it shares with the wanted is lost too.
@@ -36,10 +37,7 @@ class Side:
 
     @staticmethod
     def of(wish: Wish, weight: float) -> "Side":
-        tasks, skipped, _ = listed_images(wish.images)
-        for one in skipped:
-            raise ImageError(str(one))
-        return Side(wish.words, tasks, weight)
+        return Side(wish.words, _tasks(wish.images), weight)
 
     @property
     def names(self) -> str:
@@ -52,9 +50,22 @@ class Side:
         )
 
 
+def _tasks(images: Any) -> list[Task]:
+    tasks, skipped, _ = listed_images(images)
+    for one in skipped:
+        raise ImageError(str(one))
+    return [
+        replace(task, name=task.source.name) if isinstance(task.source, NamedBytes) else task
+        for task in tasks
+    ]
+
+
 def combined(reader: Reader, query: Search, progress: Progress) -> Result:
     """The examples themselves are not among its matches."""
     sides = [Side.of(query.wanted, 1), Side.of(query.unwanted, -UNLIKE_WEIGHT)]
+    sides[0].tasks[:0] = named = [replace(task, crop=query.crop) for task in _tasks(query.images)]
+    if query.crop and not named:
+        raise UsageError("--crop is a box on an image that you name, as in: a.jpg --crop X,Y,W,H")
     if not sides[0].words and not sides[0].tasks:
         raise UsageError("--unlike needs something to look for: an image, --like or --text.")
     with reader.current() as snapshot:
@@ -62,9 +73,9 @@ def combined(reader: Reader, query: Search, progress: Progress) -> Result:
         reading = Reading.of(snapshot) if any(side.words for side in sides) else None
         recipe = reading.recipe if reading else snapshot.recipe
         recipe = replace(recipe, framing=query.framing(recipe.framing))
-        photos = [list(_described(recipe, side.tasks, query, progress)) for side in sides]
+        photos = [list(_described(recipe, side.tasks, progress)) for side in sides]
         own = references.showing(snapshot.db, [one.hash for some in photos for one in some])
-        top = query.top + len(own)
+        top = query.top + filters.count_showing(snapshot.db, own)
         if reading:
             matches = reading.matches(*_parts(reading, sides, photos), top, among)
         else:
@@ -75,10 +86,8 @@ def combined(reader: Reader, query: Search, progress: Progress) -> Result:
     return Result(sides[0].words[0] if is_plain else name, None, None, "review", None, matches)
 
 
-def _described(
-    recipe: Recipe, tasks: list[Task], query: Search, progress: Progress
-) -> Iterator[PhotoFeatures]:
-    outcomes = describe_all(recipe, [replace(task, crop=query.crop) for task in tasks])
+def _described(recipe: Recipe, tasks: list[Task], progress: Progress) -> Iterator[PhotoFeatures]:
+    outcomes = describe_all(recipe, tasks)
     for task, photo in zip(tasks, reported(outcomes, progress, "Looking", len(tasks)), strict=True):
         if isinstance(photo, Failure) or not photo.pictures:
             cause = photo.cause if isinstance(photo, Failure) else "no object found"

@@ -48,6 +48,8 @@ class Filter:
 
 def _indexed(snapshot: Snapshot, folder: str) -> list[str]:
     """The folder from here, or else from the top of each indexed folder."""
+    if "\0" in folder:
+        raise UsageError("A folder's name cannot have a null character.")
     roots, named = files.root_paths(snapshot.db), os.path.expanduser(folder)
     from_here = [os.path.realpath(named), os.path.abspath(named)]
     for tried in (from_here, [os.path.normpath(os.path.join(root, named)) for root in roots]):

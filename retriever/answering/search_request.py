@@ -15,6 +15,18 @@ class Words(str):
     """Words for `like` or `unlike` that are never taken for a file's name."""
 
 
+class NamedBytes(bytes):
+    """A file's content, with the name that messages call it by."""
+
+    name: str
+
+    @staticmethod
+    def of(content: bytes, name: str) -> "NamedBytes":
+        named = NamedBytes(content)
+        named.name = name
+        return named
+
+
 class Wish(NamedTuple):
     words: list[str]
     images: list[ImageLike]
@@ -32,7 +44,7 @@ def _is_words(given: object) -> bool:
     if isinstance(given, Words) or not isinstance(given, str):
         return isinstance(given, Words)
     looks_like_path = "/" in given or os.sep in given or suffix(given) in SUPPORTED | UNSUPPORTED
-    return bool(given.strip()) and not looks_like_path and not os.path.lexists(given)
+    return not looks_like_path and not os.path.lexists(given)
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,7 @@ class Search(Query):
     text: words for what the photos should show. The index needs the preset `photos`.
     like, unlike: examples of what is wanted and of what is not, each given like `images`, or as
         words. With these or `text` there is one result, and `images` count as `like`.
+        `crop` is a box on `images` alone.
     """
 
     images: ImageLike | Iterable[ImageLike] = ()
@@ -60,7 +73,9 @@ class Search(Query):
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in ("like", "unlike"):  # A generator can be read only once.
-            object.__setattr__(self, name, several(getattr(self, name)))
+            object.__setattr__(self, name, given := several(getattr(self, name)))
+            if any(isinstance(one, str) and not one.strip() for one in given):
+                raise UsageError(f"--{name} needs an image or some words.")
         if self.text is not None and not self.text.strip():
             raise UsageError("--text needs some words.")
         if self.original and (self.is_combined or self.each_object):
@@ -77,8 +92,9 @@ class Search(Query):
 
     @property
     def wanted(self) -> Wish:
+        """Besides `images`."""
         words, images = Wish.of(self.like)
-        return Wish([*filter(None, [self.text]), *words], [*several(self.images), *images])
+        return Wish([*filter(None, [self.text]), *words], images)
 
     @property
     def unwanted(self) -> Wish:

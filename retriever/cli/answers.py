@@ -38,7 +38,9 @@ def show_result(index: "Index", result: "Result", is_first: bool, with_pictures:
     # In a plain photo search there is nothing to review.
     if result.label or result.verdict != "review" or result.is_empty:
         reason = f": {printable(result.reason)}" if result.reason else ""
-        line.append(f"  {result.verdict}{reason}", terminal.TONES[result.verdict])
+        # Nor is there a verdict, without classes.
+        words = result.verdict + reason if index.classes or not reason else reason[2:]
+        line.append(f"  {words}", terminal.TONES[result.verdict])
     if not result.matches and not result.is_empty and result.verdict != "unknown":
         line.append("  no matches", "yellow")
     terminal.show(line)

@@ -1,5 +1,6 @@
 """`retriever query`."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from retriever.cli import answers, options, terminal
-from retriever.errors import UsageError
+from retriever.errors import ImageError, UsageError
 
 if TYPE_CHECKING:
     from retriever.results import Result
@@ -71,6 +72,7 @@ def run(
 
     if not (images or like or unlike or text is not None):
         raise UsageError("Name an image to look for, or give --text or --like.")
+    _check_for_words(images or [], text)
     form = options.one_of(json=as_json, csv=as_csv, paths=paths, show=show)
     answers.check_page(html)
     seen: list[Result] = []
@@ -115,3 +117,12 @@ def run(
             else:
                 answers.show_result(index, result, is_first=not number, with_pictures=show)
         answers.finish(seen, skipped)
+
+
+def _check_for_words(images: list[str], text: str | None) -> None:
+    """Words without --text, or without their quotes, would be reported as a missing file."""
+    are_words = all(one.replace(" ", "").isalpha() and not os.path.lexists(one) for one in images)
+    if images and are_words and " " in (words := " ".join([text or "", *images]).strip()):
+        raise ImageError(
+            f'There is no file or folder {images[0]}. To search by words: --text "{words}"'
+        )

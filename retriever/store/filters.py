@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from sqlite_utils import Database
@@ -44,6 +44,19 @@ def has_any_in(db: Database, folder: str) -> bool:
     return bool(
         db.execute(f"SELECT 1 FROM members m WHERE {_IN_FOLDER}", _bounds(folder)).fetchone()
     )
+
+
+def folders(db: Database) -> set[str]:
+    """Those that a reference lies directly in."""
+    return {
+        os.fsdecode(os.path.dirname(path)) for (path,) in db.execute("SELECT path FROM members")
+    }
+
+
+def count_showing(db: Database, pictures: Iterable[int]) -> int:
+    """Identical files are one picture, but a reference each."""
+    query = f"SELECT count(*) FROM members WHERE picture IN {EACH}"
+    return int(db.execute(query, [json.dumps(list(pictures))]).fetchone()[0])
 
 
 def _bounds(folder: str) -> list[bytes]:
