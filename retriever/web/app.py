@@ -11,7 +11,7 @@ from retriever.errors import ImageError, RetrieverError, UsageError
 from retriever.labelling import actions
 from retriever.results import Match
 from retriever.store import unlearned
-from retriever.web import browsing, checking, finding, lot_photos, lots, mapping
+from retriever.web import browsing, checking, copies, finding, lot_photos, lots, mapping
 from retriever.web.desk import Desk, TheDesk
 from retriever.web.guard import Guard
 from retriever.web.parameters import Id
@@ -27,7 +27,7 @@ def create_app(desk: Desk, port: int, token: str) -> FastAPI:
     app.get("/status")(_status)
     app.get("/references/{number}")(_reference)
     app.post("/actions/{number}/{way}")(_turn)
-    for part in (finding, lots, checking, lot_photos, browsing, mapping):
+    for part in (finding, copies, lots, checking, lot_photos, browsing, mapping):
         app.include_router(part.routes)
     # Windows takes file types from its registry, where .js is often plain text.
     mimetypes.add_type("text/javascript", ".js")
@@ -41,7 +41,7 @@ def _explain(request: Request, error: RetrieverError) -> Response:
 
 
 def _page(desk: TheDesk) -> HTMLResponse:
-    return HTMLResponse(rendered("page.html", each_object=desk.framing.each_object))
+    return HTMLResponse(rendered("page.html", find=finding.tab(desk)))
 
 
 def _status(desk: TheDesk) -> Response:

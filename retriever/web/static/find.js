@@ -1,63 +1,100 @@
-// The Find tab: a photo, maybe a box on it, and its matches.
-import { $, fill, on } from "./dom.js";
+// The Find tab's search: a photo, words, examples and filters, and their matches.
+import { $, fill, on, onPress } from "./dom.js";
 import { latestOnly, withParameters } from "./server.js";
 import { busy, change, onChange, state } from "./state.js";
 
-const MATCHES = 8;
-// A smaller box, as a share of the photo's side, is a click.
-const LEAST_BOX = 0.02;
+const NOTHING = { file: null, size: null, box: null, words: "", examples: [], isOriginal: false };
+// A grader wants the few nearest, and someone who looks for a photo a screenful.
+const [FEW, MANY, MOST] = [8, 24, 1000];
 const ask = latestOnly();
 
+export const isLibrary = () => $("find").classList.contains("library");
+const isCombined = ({ words, examples }) => Boolean(words || examples.length);
+const isAsked = (find) => Boolean(find.file) || isCombined(find);
+
+/** A new photo is a new search, within the same folder and dates. */
 export function findLike(file) {
   $("found").replaceChildren();
-  search({ file });
+  $("words").value = "";
+  search({ ...NOTHING, file });
 }
 
-function search(find) {
-  const { file, size, box } = find;
-  const options = { name: file.name, top: MATCHES, each_object: $("find-each").checked };
-  if (box) options.crop = box.map((share, n) => Math.round(share * size[n % 2])).join();
+/** Searches again with these changes, and with whatever the fields now say. */
+export function search(changes = {}) {
+  const words = $("words").value.trim();
+  const find = { ...NOTHING, ...state.find, top: isLibrary() ? MANY : FEW, words, problem: null, ...changes };
+  find.isOriginal &&= !isCombined(find);
   change({ find, notice: null });
+  if (!isAsked(find)) {
+    ask();
+    return $("found").replaceChildren();
+  }
   busy("Looking", async () => {
-    const answer = await ask(withParameters("/find", options), file);
-    if (!answer) return;
-    fill($("found"), answer.html);
-    change({ find: { ...state.find, size: [answer.width, answer.height] } });
+    try {
+      const answer = await ask(withParameters("/find", parameters(find)), form(find));
+      if (!answer) return;
+      fill($("found"), answer.html);
+      change({ find: { ...state.find, size: answer.size } });
+    } catch (error) {
+      $("answers")?.replaceChildren(); // They answer another question.
+      change({ find: { ...state.find, problem: error.message } });
+    }
   });
+}
+
+function parameters(find) {
+  const { size, box, top, words, examples, isOriginal } = find;
+  return [
+    ["top", top],
+    ["text", words],
+    ["original", isOriginal],
+    ["each_object", String($("find-each").checked && !isOriginal && !isCombined(find))],
+    ["crop", box?.map((share, n) => Math.round(share * size[n % 2])).join()],
+    ...["in", "after", "before"].map((name) => [name, $(`find-${name}`).value.trim()]),
+    ...examples.map(({ side, id }) => [`${side}_id`, id]),
+  ].filter(([, value]) => value);
+}
+
+/** The photo and the dropped examples, as a multipart form. */
+function form({ file, examples }) {
+  const boundary = crypto.randomUUID();
+  const parts = [{ side: "image", file }, ...examples].filter((one) => one.file);
+  const head = ({ side, file }) => `Content-Disposition: form-data; name="${side}"; filename="${file.name.replace(/["\\\r\n]/g, "_")}"`;
+  const body = parts.flatMap((one) => [`--${boundary}\r\n${head(one)}\r\n\r\n`, one.file, "\r\n"]);
+  return new Blob([...body, `--${boundary}--`], { type: `multipart/form-data; boundary=${boundary}` });
 }
 
 on("change", "#file", (input) => {
   if (input.files.length) findLike(input.files[0]);
   input.value = "";
 });
-on("change", "#find-each", () => search(state.find));
-on("click", "#clear-box", () => search({ ...state.find, box: null }));
-
-on("pointerdown", "#stage", (stage, down) => {
-  const frame = stage.getBoundingClientRect();
-  const within = (share) => Math.min(1, Math.max(0, share));
-  const at = (event) => [within((event.clientX - frame.x) / frame.width), within((event.clientY - frame.y) / frame.height)];
-  const boxTo = (event) => {
-    const [[x0, y0], [x1, y1]] = [at(down), at(event)];
-    const box = [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
-    return Math.min(box[2], box[3]) > LEAST_BOX ? box : null;
-  };
-  stage.setPointerCapture(down.pointerId);
-  stage.onpointermove = (event) => change({ find: { ...state.find, box: boxTo(event) } });
-  stage.onpointerup = (event) => {
-    stage.onpointermove = stage.onpointerup = null;
-    search({ ...state.find, box: boxTo(event) });
-  };
+on("submit", "#find-words, #find-filters", (_, event) => {
+  event.preventDefault();
+  if (matchMedia("(pointer: coarse)").matches) $("words").blur(); // The keyboard would hide the matches.
+  search();
+});
+on("input", "#words", ({ value }) => !value && state.find?.words && search());
+on("change", "#find-each, #find-in, #find-after, #find-before", () => search());
+onPress("#find-original", () => search({ isOriginal: !state.find.isOriginal }));
+onPress("#find-more", () => search({ top: Math.min(MOST, state.find.top + MANY) }));
+onPress("#find-anew", () => {
+  $("find-words").reset();
+  $("find-filters").reset();
+  search(NOTHING);
 });
 
 onChange(() => {
-  const box = state.find?.box;
-  $("find").classList.toggle("asked", Boolean(state.find));
-  $("find-options").hidden = !state.find;
-  $("clear-box").hidden = !box;
+  const find = state.find ?? NOTHING;
+  const isLone = find.file && !isCombined(find);
+  $("find").classList.toggle("asked", isAsked(find));
+  $("find").classList.toggle("plain", !isCombined(find) && !find.isOriginal);
+  $("find-options").hidden = !isAsked(find);
+  $("each-option").hidden = !isLone || find.isOriginal || "never" in $("each-option").dataset;
+  $("find-original").hidden = !isLone;
+  const other = find.isOriginal ? "Find photos like it" : "Find its original";
+  if ($("find-original").textContent !== other) $("find-original").textContent = other;
+  $("find-problem").hidden = !find.problem;
+  // Written again, it would lose the selection of a person who is copying a command from it.
+  if ($("find-problem").textContent !== (find.problem ?? "")) $("find-problem").textContent = find.problem;
   $("found").ariaBusy = state.jobs.length > 0;
-  if (!$("box")) return;
-  $("box").hidden = !box;
-  const [left, top, width, height] = (box ?? []).map((share) => `${100 * share}%`);
-  Object.assign($("box").style, { left, top, width, height });
 });

@@ -18,8 +18,13 @@ export const state = {
   jobs: [],
   /** The server's `revision`, `isLearning`, `problem` and `grading`; null if it does not answer. */
   status: {},
-  /** The Find tab's `file`, its `size` once known, and the `box` on it, in shares of that size. */
+  /**
+   * The Find tab's `file`, its `size` once known, and the `box` on it, in shares of that size; the `words`;
+   * the `examples`, each with its `side` and a `file` or an `id`; `isOriginal`, `top`, and any `problem`.
+   */
   find: null,
+  /** The `spare` paths on the screen, and the `prefer` that they were found with; null while they may change. */
+  copies: null,
   /** For a lot's form: the `files`, the `others` that are no photos, their `batch`, and which have been `sent`. */
   picked: null,
 };
