@@ -8,7 +8,7 @@ from PIL import Image
 from retriever import Picture
 from retriever.imaging.cutout import Cutout
 from retriever.imaging.framing import Framing, frame
-from support import encoded, scene
+from support import QUERY, encoded, scene
 
 BROWN = (150, 95, 50)
 
@@ -120,3 +120,15 @@ def test_a_saved_cutout_is_the_same_picture():
     before, after = cutout.picture_in_mm(), Cutout.from_png(cutout.to_png()).picture_in_mm()
     for view in ("rgb", "photo", "mask", "unit", "scale"):
         assert np.array_equal(getattr(before, view), getattr(after, view))
+
+
+def test_a_scene_is_the_picture_in_a_screenshot_and_else_the_whole_frame():
+    photo, page = scene(3, 240, 160), Image.new("RGB", (300, 600), "white")
+    page.paste(photo, (30, 200))
+    [whole], [inner] = (frame(one, Framing(is_scene=True)).cutouts for one in (photo, page))
+    assert whole.place == (0, 0, 240, 160) and inner.place == pytest.approx(
+        (30, 200, 240, 160), abs=4
+    )
+    assert np.abs(whole.picture.crop.astype(int) - inner.picture.crop).mean() < 5
+    [goods] = frame(QUERY.read_bytes(), Framing(is_scene=True)).cutouts
+    assert goods.place[:2] == (0, 0) and not goods.picture.has_object

@@ -21,6 +21,7 @@ from retriever.arrays import Array
 from retriever.errors import ImageError
 from retriever.extraction.describe import Task
 from retriever.imaging.decode import Source, decode, read_file
+from retriever.imaging.geometry import scaling, shifting, size_of
 from retriever.imaging.resize import shrink
 from retriever.imaging.scan import stamp
 from retriever.imaging.windows import inside, slices
@@ -28,7 +29,6 @@ from retriever.originals import aligning
 from retriever.originals.candidate import Candidate
 from retriever.originals.copy import SIDE, Copy
 from retriever.originals.differences import is_grey, overlap
-from retriever.originals.geometry import scaling, shifting, size_of
 from retriever.originals.judging import Proof, proof
 from retriever.originals.keypoints import Proposal
 from retriever.originals.ranking import best_first

@@ -15,6 +15,8 @@ from retriever.imaging.cutout import Cutout
 from retriever.imaging.cutting import cut_out
 from retriever.imaging.decode import Photo, Source, decode
 from retriever.imaging.depth import FULL_RANGE
+from retriever.imaging.geometry import straightened
+from retriever.imaging.insets import only_picture
 from retriever.imaging.picture import SCENE_SIDE, SHARP_SIDE, VIEW_SIDE
 from retriever.imaging.resize import shrink
 from retriever.imaging.resolution import scale_of_file
@@ -105,10 +107,17 @@ def _scene(source: Source, framing: Framing, crop: Box | None, sharp: bool) -> F
     photo = decode(source, SCENE_SIDE, framing.white)
     box = inside(crop, photo) if crop else (0, 0, photo.width, photo.height)
     scene = _view(source, photo, framing, box, SCENE_SIDE)
-    rgb, extent = shrink(scene, VIEW_SIDE), math.sqrt(box[2] * box[3])
-    scale = extent / math.sqrt(rgb.shape[0] * rgb.shape[1])
     large = _view(source, photo, framing, box, SHARP_SIDE) if sharp else scene
-    return Framed([Cutout(rgb, scale, extent, sharp=large, place=box, scene=scene)], rgb, photo)
+    thumbnail, extent = shrink(scene, VIEW_SIDE), math.sqrt(box[2] * box[3])
+    rgb, zoom = thumbnail, box[2] / scene.shape[1]
+    if (quad := only_picture(scene)) is not None:
+        large = straightened(large, quad * large.shape[1] / scene.shape[1], SHARP_SIDE)[0]
+        scene = straightened(scene, quad, SCENE_SIDE)[0]
+        x, y, width, height = cv2.boundingRect((quad * zoom + box[:2]).astype(np.int32))
+        rgb, box = shrink(scene, VIEW_SIDE), inside((x, y, width, height), photo)
+    scale = math.sqrt(box[2] * box[3] / (rgb.shape[0] * rgb.shape[1]))
+    cutout = Cutout(rgb, scale, extent, sharp=large, place=box, scene=scene)
+    return Framed([cutout], thumbnail, photo)
 
 
 def _view(source: Source, photo: Photo, framing: Framing, box: Box, side: int) -> Array:

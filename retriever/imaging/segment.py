@@ -145,8 +145,12 @@ def main_object(apart: Array, min_share: float = 1 / 12) -> Segmentation:
 
 def border_colour(pixels: Array) -> tuple[int, ...]:
     """The median of each channel along the border."""
-    border = pixels.reshape(-1, 3).take(_border(*pixels.shape[:2]), axis=0)
+    border = border_pixels(pixels)
     return tuple(np.sort(border.T, kind="stable")[:, len(border) // 2].tolist())
+
+
+def border_pixels(pixels: Array) -> Array:
+    return pixels.reshape(-1, 3).take(_border(*pixels.shape[:2]), axis=0)
 
 
 @lru_cache(maxsize=256)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array, Mask
-from retriever.originals.geometry import (
+from retriever.imaging.geometry import (
     area,
     common,
     evened,

@@ -8,9 +8,9 @@ import numpy as np
 
 from retriever.arrays import Array
 from retriever.imaging.fingerprint import fingerprint
+from retriever.imaging.geometry import between, mapped, outline_of
 from retriever.originals.copy import KEYPOINT_SIDE, KEYPOINTS, Copy
 from retriever.originals.fingerprints import codes
-from retriever.originals.geometry import between, mapped, outline_of
 from retriever.originals.keypoints import Keypoints, Proposal, proposal
 from retriever.originals.sliding import slid
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array, Mask
+from retriever.imaging.geometry import blurred, size_of, warped
 from retriever.originals.aligning import Laid, unbent
-from retriever.originals.geometry import blurred, size_of, warped
 
 # Compression leaves about this many grey levels in the detail that is compared.
 NOISE = 1.5

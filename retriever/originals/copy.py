@@ -8,10 +8,7 @@ import numpy as np
 
 from retriever.arrays import Array
 from retriever.imaging import fingerprint
-from retriever.imaging.resize import resize, shrink
-from retriever.originals.edges import Edges
-from retriever.originals.fingerprints import codes
-from retriever.originals.geometry import (
+from retriever.imaging.geometry import (
     area,
     between,
     corners,
@@ -25,7 +22,10 @@ from retriever.originals.geometry import (
     straightened,
     warped,
 )
-from retriever.originals.insets import is_level, is_pasted, is_rectangle, on_plain_ground
+from retriever.imaging.insets import is_level, is_pasted, is_rectangle, on_plain_ground
+from retriever.imaging.resize import resize, shrink
+from retriever.originals.edges import Edges
+from retriever.originals.fingerprints import codes
 from retriever.originals.keypoints import Keypoints
 
 SIDE = 1600

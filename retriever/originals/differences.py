@@ -7,9 +7,7 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.imaging.resize import shrink
-from retriever.originals.copy import Copy
-from retriever.originals.geometry import (
+from retriever.imaging.geometry import (
     area,
     mapped,
     scaling,
@@ -17,6 +15,8 @@ from retriever.originals.geometry import (
     size_of,
     slope_at,
 )
+from retriever.imaging.resize import shrink
+from retriever.originals.copy import Copy
 from retriever.originals.judging import WRITTEN_FROM, Proof
 from retriever.results import Outline, Overlap
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.originals.geometry import blurred, in_order, mapped, reduced, sides, size_of
+from retriever.imaging.geometry import blurred, in_order, mapped, reduced, sides, size_of
 
 SIDE = 480
 SMALLEST_SHARE = 0.015

@@ -11,11 +11,7 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.originals.aligning import FINE_SIDE, Laid, Pair, aligned, realigned
-from retriever.originals.candidate import Candidate
-from retriever.originals.comparing import Agreement, as_edited, as_photographed
-from retriever.originals.copy import Copy
-from retriever.originals.geometry import (
+from retriever.imaging.geometry import (
     area,
     filled,
     likeness,
@@ -26,6 +22,10 @@ from retriever.originals.geometry import (
     size_of,
     tilt_of,
 )
+from retriever.originals.aligning import FINE_SIDE, Laid, Pair, aligned, realigned
+from retriever.originals.candidate import Candidate
+from retriever.originals.comparing import Agreement, as_edited, as_photographed
+from retriever.originals.copy import Copy
 from retriever.originals.keypoints import Proposal
 
 # One picture lies within another if this share of it does. Hand-held shots differ by more.

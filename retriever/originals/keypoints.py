@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
+from retriever.imaging.geometry import blurred, evened, mapped, scaling, size_of
 from retriever.imaging.resize import fit, shrink
-from retriever.originals.geometry import blurred, evened, mapped, scaling, size_of
 
 # A match counts if its distance is under this share of the next best's.
 MAX_RATIO = 0.87

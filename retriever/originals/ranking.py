@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from retriever.imaging.geometry import area, mapped, share_within
 from retriever.originals.edges import Edges
-from retriever.originals.geometry import area, mapped, share_within
 from retriever.originals.judging import Proof
 
 # Pictures whose areas differ by less than this share show the same.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.originals.geometry import evened, reduced, scaling, shifting
+from retriever.imaging.geometry import evened, reduced, scaling, shifting
 
 SIDE, LARGEST_SIDE = 32, 112
 STEP = 1.07

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
+from retriever.imaging.geometry import corners, size_of
 from retriever.imaging.picture import SCENE_SIDE
 from retriever.originals.copy import Copy
-from retriever.originals.geometry import corners, size_of
 
 DESCRIBED_QUADS = 4
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
-from retriever.originals.geometry import (
+from retriever.imaging.geometry import (
     area,
     filled,
     in_order,
@@ -14,6 +14,7 @@ from retriever.originals.geometry import (
     sides,
     size_of,
 )
+from retriever.imaging.segment import border_colour, border_pixels
 
 SIDE = 480
 SMALLEST_SHARE = 0.015
@@ -22,6 +23,8 @@ GROUND_TOLERANCE = 14
 # Text is thinner than this share of the frame's shorter side, and a picture is thicker.
 THINNEST = 0.04
 SAMPLES = 24
+# With these shares, nine in ten screenshots and prints have an only picture, and 1 in 200 photos.
+PLAIN_BORDER, ONLY_SHARE, HOLES, PLAIN_AROUND = 0.5, 0.1, 0.2, 0.6
 
 
 def on_plain_ground(rgb: Array) -> list[Array]:
@@ -32,6 +35,20 @@ def on_plain_ground(rgb: Array) -> list[Array]:
         if inner := found and _peeled(small, found[0])[:1]:
             found = inner + found
     return [mapped(np.linalg.inv(to_small), quad) for quad in found]
+
+
+def only_picture(rgb: Array) -> Array | None:
+    """The corners of a picture that is all there is to see, as in a screenshot or on a table."""
+    ground = np.array(border_colour(rgb))
+    if np.mean(np.abs(border_pixels(rgb) - ground).max(axis=1) <= GROUND_TOLERANCE) < PLAIN_BORDER:
+        return None
+    plain = cv2.inRange(rgb, ground - GROUND_TOLERANCE, ground + GROUND_TOLERANCE) > 0
+    for quad in on_plain_ground(rgb)[:1]:
+        within = filled(quad, size_of(rgb)) > 0
+        is_sizeable = ONLY_SHARE < within.mean() < 1
+        if is_sizeable and plain[within].mean() < HOLES and plain[~within].mean() > PLAIN_AROUND:
+            return quad
+    return None
 
 
 def _peeled(rgb: Array, outline: Array) -> list[Array]:
