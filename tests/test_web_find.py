@@ -102,6 +102,7 @@ def test_a_request_that_cannot_be_answered_says_why(library, http_client):
     for route, method in (("?prefer=nowhere", "GET"), ("/move-back", "POST")):
         assert http_client.request(method, f"/api/duplicates{route}").status_code == 400
     assert http_client.get("/api/duplicates/move").status_code == 405
+    assert http_client.get("/api/duplicates?prefer=%00").status_code == 422
 
 
 def test_a_warning_reaches_the_caller_and_the_page(library, http_client, address, tab, monkeypatch):
@@ -124,6 +125,8 @@ def test_the_api_moves_the_spare_files_that_were_agreed_to_and_back(library, htt
     lines = http_client.get("/api/duplicates", params=prefer).text.splitlines()
     assert list(map(json.loads, lines)) == expected and len(expected) == 2
 
+    assert http_client.post("/api/duplicates/move", json={"onyl": []}).status_code == 400
+    assert not http_client.post("/api/duplicates/move", content='{"only": []}').json()["files"]
     only = {"only": [str(red), str(library / "green/0.jpg")]}
     moved = http_client.post("/api/duplicates/move", params=prefer, json=only).json()
     assert list(moved["files"]) == [str(red)] and "Left 1 file" in moved["notes"][-1]

@@ -3,13 +3,16 @@
 They go to one folder beside the index, so that no request names a place to write to.
 """
 
+import json
 import os
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Query, Response
 from fastapi import Path as InPath
+from pydantic import Field
 from rich.filesize import decimal
 
 from retriever.errors import UsageError
@@ -19,10 +22,11 @@ from retriever.study.aside import Aside
 from retriever.study.duplicates import Copy
 from retriever.text import counted, short_path
 from retriever.web.desk import Desk, TheDesk
+from retriever.web.parameters import Upload
 from retriever.web.rendering import as_json, picture, rendered
-from retriever.web.search_form import Repeated
 from retriever.web.warned import as_lines, warnings_of
 
+Folders = Annotated[list[Annotated[str, Field(pattern=r"^[^\x00]+$")]] | None, Query()]
 routes = APIRouter()
 
 
@@ -35,23 +39,28 @@ def _count_aside(folder: Path) -> int:
 
 
 @routes.get("/api/duplicates")
-def duplicates(desk: TheDesk, near: bool = False, prefer: Repeated = None) -> Response:
+def duplicates(desk: TheDesk, near: bool = False, prefer: Folders = None) -> Response:
     with warnings_of(desk.index) as warnings:
         groups = desk.index.duplicates(near, prefer)
     return as_lines((group.record() for group in groups), warnings)
 
 
+def _only(body: bytes) -> set[str]:
+    """Whatever its content type. A body that is not understood must not pass for "all"."""
+    with suppress(ValueError):
+        match json.loads(body):
+            case {"only": list(paths)}:
+                return set(map(str, paths))
+    raise UsageError('The body must be {"only": [PATH, ...]}, or empty to move all spare files.')
+
+
 @routes.post("/api/duplicates/move")
-def move(
-    desk: TheDesk,
-    prefer: Repeated = None,
-    only: Annotated[list[Any] | None, Body(embed=True)] = None,  # A path need not be Unicode.
-) -> Response:
-    """`only` holds the move to the paths that a person has seen."""
-    seen, folder = set(map(str, only or ())), _spare_folder(desk)
+def move(desk: TheDesk, body: Upload, prefer: Folders = None) -> Response:
+    """A body holds the move to the paths that a person has seen."""
+    seen, folder = _only(body) if body else set(), _spare_folder(desk)
 
     def agreed(one: Copy) -> Copy:
-        return one if only is None or one.path in seen else replace(one, stand_in=None)
+        return one if not body or one.path in seen else replace(one, stand_in=None)
 
     with desk.refitter.paused(), warnings_of(desk.index) as warnings:
         groups = desk.index.duplicates(prefer=prefer)
@@ -72,7 +81,7 @@ def move_back(desk: TheDesk) -> Response:
 
 
 @routes.get("/find/copies")
-def copies(desk: TheDesk, near: bool = False, prefer: Repeated = None) -> Response:
+def copies(desk: TheDesk, near: bool = False, prefer: Folders = None) -> Response:
     with warnings_of(desk.index) as warnings:
         groups = desk.index.duplicates(near, prefer)
     spare = [one for group in groups for one in group.files if one.mark == "spare"]
