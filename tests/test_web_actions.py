@@ -120,7 +120,7 @@ def test_a_pasted_path_is_found(form):
 
 def test_the_certificate_says_what_was_taken_out_and_by_whom(index, http_client):
     first = index.grade(TRAY, each_object=True).record.objects[0]
-    answer(http_client, first, "not goods")
+    assert "counts as no defect" in answer(http_client, first, "not goods").json()["words"]
     page = http_client.get("/lots/1/certificate").text
     assert "The checker took out 1 object as not goods" in page
     assert "The program took out 1 object as a coin" in page

@@ -106,7 +106,7 @@ def test_typing_at_once_is_no_command_and_a_new_class_moves_no_digit(index, lot,
     looked(page)
     name = shown(page)
     page.keyboard.press("Enter")
-    digits = ["1 raw", "2 roasted", "3 mouldy", "0 not goods"]
+    digits = ["1 raw", "2 roasted", "3 mouldy", "0 coin, dirt: not goods"]
     expect(page.locator("#digits button")).to_have_text(digits)
     assert len(decisions(index)) == 2 and decisions(index)[name] == "mouldy"
     index.refit()
@@ -124,7 +124,7 @@ def test_a_class_may_begin_with_the_key_of_a_command(index, lot, address, tab):
     expect(page.locator("#checked")).to_have_text("3 of 8 checked")
     assert sorted(decisions(index).values()) == ["light", "light", "unripe"]
     page.keyboard.type("uu")
-    digits = ["1 raw", "2 roasted", "3 light", "0 not goods"]
+    digits = ["1 raw", "2 roasted", "3 light", "0 coin, dirt: not goods"]
     expect(page.locator("#digits button")).to_have_text(digits)
 
 

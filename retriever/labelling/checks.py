@@ -17,6 +17,8 @@ from retriever.store.database import Database
 from retriever.store.identity import by_place
 from retriever.store.records import Correction, Edit
 
+TAKEN_OUT = " What is not goods leaves the lot, and counts as no defect."
+
 
 def check(db: Database, lot: int, answers: Sequence[Answer]) -> Done:
     """An object that already has the label stays as it is, so asking twice does it once."""
@@ -32,7 +34,9 @@ def check(db: Database, lot: int, answers: Sequence[Answer]) -> Done:
     edit = Edit.joined(edits)
     given = (one.label for one in edit.added if spelling_key(one.label) != NOT_GOODS)
     lots.add_keys(db, lot, given)
-    return actions.do(db, history.lot_scope(lot), edit, names, stale)
+    done = actions.do(db, history.lot_scope(lot), edit, names, stale)
+    is_taken_out = any(spelling_key(one.label) == NOT_GOODS for one in edit.added)
+    return replace(done, words=done.words + TAKEN_OUT * is_taken_out)
 
 
 def _edit(db: Database, one: LotObject, beside: list[LotObject], label: str | None) -> Edit:

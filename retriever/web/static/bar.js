@@ -6,8 +6,8 @@ import { onChange, state } from "./state.js";
 const NOT_GOODS = "not goods";
 let painted = null;
 
-function classButton(name, digit) {
-  const button = make("button", { className: "button", value: name }, make("kbd", {}, digit), ` ${name}`);
+function classButton(name, digit, words = name) {
+  const button = make("button", { className: "button", value: name }, make("kbd", {}, digit), ` ${words}`);
   button.dataset.digit = digit;
   return button;
 }
@@ -17,7 +17,8 @@ function paintClasses({ digits, classes, scope }) {
   if (wanted === painted) return;
   painted = wanted;
   const buttons = digits.flatMap((name, place) => (name ? classButton(name, place + 1) : []));
-  if (scope.startsWith("lot")) buttons.push(classButton(NOT_GOODS, 0));
+  // Beside a limit on "not good", the label's own name would invite taking defects out of the lot.
+  if (scope.startsWith("lot")) buttons.push(classButton(NOT_GOODS, 0, "coin, dirt: not goods"));
   $("digits").replaceChildren(...buttons);
   $("classes").replaceChildren(...classes.map((value) => make("option", { value })));
 }
