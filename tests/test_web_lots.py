@@ -167,6 +167,21 @@ def test_tabs_keep_to_their_lots_and_overwrite_nothing(index, lot, address, tab)
     assert [len(sheet_of(page)) for page in (first, other)] == [8, 2]
 
 
+def test_an_open_page_follows_the_command_line(index, lot, address, tab):
+    page = tab(f"{address}#lots/1")
+    looked(page, 8)
+    tile(page, "raw-1.jpg").click()
+    page.keyboard.type("mouldy\n")
+    tile(page, "raw-2.jpg").click()
+    index.label("lot/raw-2.jpg", "roasted", refit=False)
+    expect(page.locator(".tile.done")).to_have_count(2)
+    expect(page.locator("[aria-pressed=true]")).to_have_count(0)
+    index.rename("mouldy", "rotten")
+    expect(page.locator("#digits")).to_contain_text("3 rotten")
+    index.grade("lot", limits="rotten=5%")
+    expect(page.locator("#result b")).to_have_text("fail")
+
+
 def test_a_killed_server_loses_nothing(cli, index, tab):
     with serving(cli, make_lot("lot", 4)) as (address, server):
         page = tab(address)

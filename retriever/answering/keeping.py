@@ -69,7 +69,7 @@ def grade(reader: Reader, query: LotQuery, progress: Progress) -> Lot:
     if is_lot and all(one.file for one in results):
         try:
             with reader.store.writing() as db:
-                if unlearned.revision(db) != revision:  # Someone has checked an object meanwhile.
+                if unlearned.revision(db) != revision:  # Someone has worked on a lot meanwhile.
                     record, is_begun = assembled()
                 number = lots.save(db, record, is_begun)
                 decided = [one.key for one in record.objects if one.decision]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from retriever.errors import UsageError
 from retriever.labelling.photos import spelled
 from retriever.spelling import Spelling, spelling_key
-from retriever.store import classes, corrections, lots
+from retriever.store import classes, corrections, lots, unlearned
 from retriever.store.classes import FORMER, IDLE, USED
 from retriever.store.database import Database
 from retriever.text import as_label, counted, is_under, listed
@@ -41,6 +41,8 @@ def _carry_over(db: Database, renamed: Mapping[str, str]) -> None:
     every = corrections.every(db)
     corrections.relabel(db, {one.id: renamed[one.label] for one in every if one.label in renamed})
     lots.rename(db, renamed)
+    if renamed:  # Or an open page would go on giving the old names.
+        unlearned.advance(db)
     for state, more in ((IDLE, {}), (FORMER, renamed)):
         known = {
             label: renamed.get(name, name) for label, name in classes.by_label(db, state).items()

@@ -15,7 +15,7 @@ from retriever.lots.record import DIGIT_KEYS, Forecast, LotObject, LotRecord
 from retriever.lots.summary import Summary
 from retriever.results import Size
 from retriever.spelling import is_slip
-from retriever.store import corrections, documents, history
+from retriever.store import corrections, documents, history, unlearned
 from retriever.store.database import EACH
 from retriever.store.identity import by_place, decisions
 from retriever.store.records import Correction
@@ -95,6 +95,7 @@ def _about(lot: LotRecord) -> str:
 def save_about(db: Database, lot: LotRecord) -> None:
     """All but its objects and its forecast."""
     db.execute("UPDATE lots SET about = ?, summary = NULL WHERE id = ?", [_about(lot), lot.id])
+    unlearned.advance(db)
 
 
 def add_keys(db: Database, number: int, names: Iterable[str]) -> None:
@@ -134,6 +135,7 @@ def save(db: Database, lot: LotRecord, is_begun: bool) -> int:
             for one in lot.objects
         ),
     )
+    unlearned.advance(db)
     return int(number or 0)
 
 

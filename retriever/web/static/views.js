@@ -32,7 +32,9 @@ export async function show(address, isSame = false) {
   const isNew = html !== state.view?.html || state.isLeaving;
   if (isNew) fill($("view"), html);
   const tiles = isNew ? new Map([...$("view").querySelectorAll(".tile")].map((tile) => [tile.dataset.key, tile])) : state.view.tiles;
-  const staying = (keys) => new Set([...keys].filter((key) => tiles.has(key)));
+  // A picture whose label has changed must be looked at again, or a key would overwrite another tab's answer.
+  const isAsBefore = (key) => tiles.has(key) && tiles.get(key).dataset.was === state.view?.tiles.get(key)?.dataset.was;
+  const staying = (keys) => new Set([...keys].filter(isAsBefore));
   if (aside !== state.view?.aside) $("aside").replaceChildren();
   if (board?.kind === "single") history.replaceState(null, "", `#${board.again}`);
   change({ view: { html, board, aside, tiles }, isLeaving: false, selected: staying(state.selected), seen: staying(state.seen) });
