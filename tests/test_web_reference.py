@@ -84,7 +84,7 @@ def test_a_mislabel_is_found_and_moved_and_classes_are_renamed_and_merged(tmp_pa
         page.click("text=raw 12 pictures")
         page.fill("#rename [name=new]", "natural")
         page.keyboard.press("Enter")
-        expect(page.locator("h1")).to_have_text("natural 12 pictures")
+        expect(page.locator("#view h1")).to_have_text("natural 12 pictures")
         page.on("dialog", lambda dialog: dialog.accept())
         page.fill("#rename [name=new]", "Blanched")
         page.keyboard.press("Enter")
