@@ -124,7 +124,7 @@ def shared(photos, work, count=20):
 
 
 def large(photos, work, size=100_000):
-    truth, rest = split(photos, 60, work)
+    truth, rest = split(photos, 15, work)
     rng = random.Random(0)
     for number, file in enumerate(rest):
         (folder := work / f"cut/{number}").mkdir(parents=True)

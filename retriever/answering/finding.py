@@ -29,16 +29,14 @@ def _originals(reader: Reader, search: Search, progress: Progress) -> Iterator[R
     tasks, skipped, _ = listed_images(search.images)
     yield from skipped
     for task in reported(tasks, progress, "Looking", len(tasks)):
-        result = Result(task.name, None, None, lacking.verdict, lacking.words, [], file=task.path)
+        task = replace(task, crop=search.crop)
         try:
             with reader.current() as snapshot:
-                task = replace(task, crop=search.crop)
-                matches = find_originals(snapshot, task, search.top, passing(snapshot))
+                matches, size = find_originals(snapshot, task, search.top, passing(snapshot))
         except ImageError as error:
             yield Skipped(task.name, str(error))
-        else:
-            yield (
-                replace(result, verdict="review", reason=None, matches=matches)
-                if matches
-                else result
-            )
+            continue
+        found = Result(
+            task.name, None, None, "review", None, matches, file=task.path, photo_size=size
+        )
+        yield found if matches else replace(found, verdict=lacking.verdict, reason=lacking.words)

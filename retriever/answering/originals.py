@@ -54,10 +54,12 @@ class Indexed(NamedTuple):
 
 def find_originals(
     snapshot: Snapshot, task: Task, top: int, among: list[int] | None = None
-) -> list[Match]:
-    """The references that are shown to be the same picture, the best source first."""
+) -> tuple[list[Match], tuple[int, int]]:
+    """The references that are shown to be the same picture, the best source first; and the size of
+    the image.
+    """
     white = snapshot.state.framing.white
-    copy, to_photo = _opened(task, white)
+    copy, to_photo, size = _opened(task, white)
     with _blas().limit(limits=1), ThreadPoolExecutor(THREADS) as pool:
         found = _Search(snapshot, copy, among, pool).found()
     sizes = [(one.file.width, one.file.height) for one, _ in found]
@@ -67,18 +69,22 @@ def find_originals(
         rgb = _pixels(reference.path, file.hash, 96, white) if is_grey(copy.rgb) else None
         shared = overlap(copy, shown, sizes[number], to_photo, rgb is not None and not is_grey(rgb))
         matches.append(replace(reference.alike(shown.similarity), object=None, overlap=shared))
-    return matches
+    return matches, size
 
 
-def _opened(task: Task, white: float | None) -> tuple[Copy, Array]:
-    """The copy, and the transform from it to the upright photo."""
+def _opened(task: Task, white: float | None) -> tuple[Copy, Array, tuple[int, int]]:
+    """The copy, the transform from it to the upright photo, and that photo's size."""
     source = read_file(task.source) if isinstance(task.source, str) else task.source
     photo = decode(source, SIDE if task.crop else 3 * SIDE // 4, white)
     rows, columns = slices(inside(task.crop or (0, 0, photo.width, photo.height), photo), photo)
     copy = Copy(cut := photo.rgb[rows, columns], _coarseness(source))
     to_photo = scaling(*np.divide((photo.width, photo.height), size_of(photo.rgb)))
     to_cut = scaling(*np.divide(size_of(cut), size_of(copy.rgb)))
-    return copy, to_photo @ shifting(columns.start, rows.start) @ to_cut
+    return (
+        copy,
+        to_photo @ shifting(columns.start, rows.start) @ to_cut,
+        (photo.width, photo.height),
+    )
 
 
 def _coarseness(source: Source) -> float:
