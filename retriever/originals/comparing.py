@@ -18,7 +18,7 @@ DIFFERS_FROM = 0.5
 # Lettering and bars have most of their pixels in two tones; a photo has not.
 TWO_TONED = 0.6
 # What is thicker than these shares of the picture is another picture.
-THICKEST_BAR, THICKEST_STROKE = 0.3, 0.12
+THICKEST_BAR, THICKEST_STROKE, RIM = 0.3, 0.12, 0.12
 # Lettering changes a pixel by more than this many levels, and has that much detail.
 INK, BOLD = 30, 10
 # How far from a side, as a share of the picture, a print is whole however it was trimmed.
@@ -41,6 +41,7 @@ class Agreement:
         detail, error: the detail and what is left over, in grey levels, where there is most detail.
         differing: the share of the places with detail that show something else.
         written_on_copy, written_on_original: the share under lettering or a bar.
+        written_within: of the copy, away from its sides, where a frame may pass for a bar.
         hidden: the share of the picture's detail that lies under those.
         tone_change, shading: by how many grey levels broad areas differ; and how many of those
             no one curve of tones explains.
@@ -57,6 +58,7 @@ class Agreement:
     differing: float
     written_on_copy: float
     written_on_original: float
+    written_within: float
     hidden: float
     tone_change: float
     shading: float
@@ -178,6 +180,8 @@ def as_edited(laid: Laid, whole_copy: Array) -> Agreement | None:
         for mask, under in ((on_copy & inside, own), (on_original & inside, others))
     ]
 
+    depth = cv2.distanceTransform(np.pad(inside, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+
     def broadly(difference: Array) -> float:
         return float(np.median(np.abs(_around(difference * clear, 15)[clear])))
 
@@ -191,6 +195,7 @@ def as_edited(laid: Laid, whole_copy: Array) -> Agreement | None:
         differing=float(differs[kept].sum() / detailed.sum()),
         written_on_copy=float(on_copy[inside].mean()),
         written_on_original=float(on_original[inside].mean()),
+        written_within=float((on_copy & (depth > RIM * min(copy.shape))).sum() / inside.sum()),
         hidden=float(sum(hidden)),
         tone_change=broadly(copy - laid.original),
         shading=broadly(copy - original),

@@ -86,11 +86,12 @@ def _words(copy: Copy, proof: Proof, slope: Array, lost_colour: bool) -> Iterato
         yield "more contrast" if agreement.contrast > 1 else "less contrast"
     if agreement.blur > 1.5:
         yield "blurred"
-    if agreement.written_on_copy > WRITTEN_FROM:
+    is_framed = pair.part is not copy.outline
+    if (agreement.written_within if is_framed else agreement.written_on_copy) > WRITTEN_FROM:
         yield "captioned or marked"
     if agreement.written_on_original > WRITTEN_FROM:
         yield "without its caption or mark"
-    if pair.part is not copy.outline:
+    if is_framed:
         yield "framed or in a screenshot"
     elif share_within(copy.outline, outline) < WHOLE:
         if not copy.edges.surround(outline):
