@@ -291,3 +291,16 @@ def test_a_label_for_a_cell_of_the_map_is_no_check(index, photos):
         index.label_cell(drawn, cell.number, "raw", refit=False)
     assert index.refit().classes == 1
     assert index.lot(1).summary.checked == index.grade(photos, limits="").summary.checked == 0
+
+
+def test_unchecked_odd_objects_count_like_the_defects_that_were_found():
+    Path("lot").mkdir()
+    for number in range(6):
+        Path(f"lot/{number}.jpg").write_bytes(FOREIGN.read_bytes() + bytes(number))
+    with Index() as index:
+        index.add(SAMPLES / "reference/raw/whole", label="good", preset="classic")
+        index.grade("lot", limits="not good=5%")
+        for number, name in enumerate(["bolt", "zinc", "zinc"]):
+            index.label(f"lot/{number}.jpg", name, refit=False)
+        counts = {one.name: one.count for one in index.lot("lot").summary.shares}
+    assert (counts["bolt"], counts["zinc"]) == (2, 4)

@@ -157,11 +157,21 @@ class Assessment:
     def _shares(self, rows: Array) -> Shares:
         forecast = self.record.forecast
         scores, is_unknown = forecast.scores[rows], forecast.is_unknown[rows] > 0
-        # With one class, what is unknown is taken for the next.
-        best = scores.argmax(axis=1) if len(forecast.classes) > 1 else is_unknown.astype(int)
+        best = scores.argmax(axis=1) if len(forecast.classes) > 1 else self._odd_ones[rows]
         said = best, runner_up(scores), lead(scores), is_unknown
         known = self.decided[rows], self.at_random[rows]
         return Shares(forecast.calibration, forecast.method, len(self.names), *said, *known)
+
+    @cached_property
+    def _odd_ones(self) -> Array:
+        """With one class, unknown objects are dealt out like the defects that people have found."""
+        guesses = (self.record.forecast.is_unknown > 0).astype(int)
+        found = np.sort(self.decided[self.decided > 0])
+        open_ones = np.flatnonzero((guesses > 0) & (self.decided == UNCHECKED))
+        if len(found):
+            places = (np.arange(len(open_ones)) + 0.5) / max(len(open_ones), 1)
+            guesses[open_ones] = found[(places * len(found)).astype(int)]
+        return guesses
 
     def _estimate(
         self, shares: Shares, is_chosen: Callable[[str], bool]
@@ -175,9 +185,12 @@ class Assessment:
     def _summary(self, photo: str | None, shares: Shares, objects: Sequence[LotObject]) -> Summary:
         goods = [one for one in objects if one.is_goods]
         by_class: dict[str | None, list[LotObject]] = {}
-        other = self.names[1] if len(self.record.forecast.classes) == 1 else None
+        others = {}
+        if len(self.record.forecast.classes) == 1:
+            pairs = zip(self.record.objects, self._odd_ones.tolist(), strict=True)
+            others = {one.key: self.names[max(guess, 1)] for one, guess in pairs}
         for one in goods:
-            guess = other if one.verdict == "unknown" else one.label
+            guess = others.get(one.key) if one.verdict == "unknown" else one.label
             by_class.setdefault(one.decision or guess, []).append(one)
         rows = [
             _share("class", name, by_class.get(name, []), self._estimate(shares, name.__eq__))
