@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from datetime import date, datetime
 from pathlib import Path
 
@@ -251,3 +253,12 @@ def test_a_page_is_written_though_nobody_reads_the_output(samples, cli, command)
         running.stdout.close()
         assert "Traceback" not in running.stderr.read()
     assert "</html>" in Path("page.html").read_text()
+
+
+def test_an_index_of_format_1_reads_its_dates_before_it_filters_by_them(index):
+    with closing(sqlite3.connect(index.path)) as connection, connection:
+        connection.execute("UPDATE photos SET taken = NULL")  # As the migration leaves them.
+    with pytest.raises(RetrieverError, match="Run 'retriever index' once"):
+        index.query(QUERY, before="2011")
+    assert index.add().described == 0
+    assert {name[-1] for name in names(index.query(QUERY, before="2011"))} == {"0"}
