@@ -66,7 +66,7 @@ def test_index_warns_when_the_light_gives_the_label_away(cli, samples):
             folder / f"{number}.jpg"
         )
     done = cli("index", "lit", "--preset", "classic", "--db", "lit.db")
-    assert "background alone" in done.stderr and "more photos" in done.stdout
+    assert "background alone" in done.stderr and "13 more of a" in done.stdout
 
 
 def test_a_strange_lot_and_a_tray_get_one_hint_each(samples):
