@@ -50,8 +50,9 @@ ACTION = """async (key) => {
 KEYS = {
     "label one": {"key": "1"},
     "confirm the rest": {"key": "Enter"},
-    "undo": {"key": "u"},
-    "redo": {"key": "U", "shiftKey": True},
+    # U is acknowledged at once, but waits 0.4 s for a next letter before it does the same.
+    "undo": {"key": "z", "ctrlKey": True},
+    "redo": {"key": "Z", "ctrlKey": True, "shiftKey": True},
 }
 
 

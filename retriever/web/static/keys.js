@@ -1,7 +1,7 @@
 // The keyboard. A held key counts once, and a letter that is no command starts a class's name.
 import { $, on } from "./dom.js";
 import { confirm, label, turn } from "./labelling.js";
-import { change, state } from "./state.js";
+import { change, say, state } from "./state.js";
 import { isOnlyOffered, startTyping } from "./typing.js";
 
 const NEXT_LETTER_MS = 400;
@@ -18,6 +18,7 @@ let waiting = null;
 
 function undoSoon(letter, undo) {
   waiting = { letter, undo, timer: setTimeout(endWait, NEXT_LETTER_MS) };
+  say(letter === "u" ? "Undoing…" : "Redoing…");
 }
 
 function endWait(isName = false) {
@@ -26,6 +27,7 @@ function endWait(isName = false) {
   waiting = null;
   clearTimeout(timer);
   if (!isName) return undo();
+  change({ notice: null });
   startTyping();
   $("label").value = letter;
 }
