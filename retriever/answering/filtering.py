@@ -47,12 +47,14 @@ class Filter:
 
 
 def _indexed(snapshot: Snapshot, folder: str) -> list[str]:
-    """The folder from here, or else from the top of each indexed folder."""
+    """The folder from here, or else within an indexed folder, or by such a folder's name."""
     if "\0" in folder:
         raise UsageError("A folder's name cannot have a null character.")
     roots, named = files.root_paths(snapshot.db), os.path.expanduser(folder)
     from_here = [os.path.realpath(named), os.path.abspath(named)]
-    for tried in (from_here, [os.path.normpath(os.path.join(root, named)) for root in roots]):
+    within = [os.path.normpath(os.path.join(root, named)) for root in roots]
+    by_name = [root for root in roots if os.path.basename(root) == os.path.normpath(named)]
+    for tried in (from_here, within + by_name):
         if found := [one for one in tried if filters.has_any_in(snapshot.db, one)]:
             return found
     raise UsageError(f"No indexed image lies in {folder}. The index has: {listed(roots, 5)}.")
