@@ -309,3 +309,26 @@ def test_the_command_writes_the_page_moves_and_undoes(library, cli):
     os.remove("lib/mail/1.jpg")
     cli("duplicates", "--move-back", "aside")
     assert on_disk() == before
+
+
+@posix_only
+def test_a_sidecar_that_the_kept_photo_only_links_to_stays():
+    put("lib/a/1.jpg")
+    put("lib/b/1.jpg", time=1_700_000_000)
+    Path("lib/b/1.xmp").write_text("edits")
+    Path("lib/a/1.xmp").symlink_to("../b/1.xmp")
+    with Index() as index:
+        index.add("lib", preset="classic", labels="none")
+        index.move_spares(index.duplicates(), "spare")
+    assert Path("lib/b/1.xmp").read_text() == "edits"
+
+
+def test_files_do_not_go_back_to_a_library_that_was_renamed():
+    put("lib/a/1.jpg")
+    put("lib/b/1.jpg", time=1_700_000_000)
+    with Index() as index:
+        index.add("lib", preset="classic", labels="none")
+        index.move_spares(index.duplicates(), "spare")
+        os.rename("lib", "renamed")
+        [skipped] = index.move_back("spare").skipped
+    assert "lib is gone" in skipped.cause and not Path("lib").exists()

@@ -200,3 +200,22 @@ def test_an_unreadable_copy_is_an_error(library, tmp_path):
     (tmp_path / "broken.jpg").write_text("no picture")
     with pytest.raises(ImageError, match=r"broken\.jpg"):
         library.query("broken.jpg", original=True)
+
+
+def test_another_filling_of_a_form_is_no_copy():
+    def form(name, total):
+        page = Image.new("RGB", (900, 1200), "white")
+        draw = ImageDraw.Draw(page)
+        for line in range(14):
+            draw.text(
+                (60, 60 + 60 * line), f"Item {line * 37} of this invoice", "black", font_size=36
+            )
+        draw.text((60, 1000), f"{name} {total}", "black", font_size=30)
+        return page
+
+    os.mkdir("forms")
+    form("Alice", "512").save("forms/alice.png")
+    with Index() as index:
+        index.add("forms", preset="classic")
+        same, other = index.query([form("Alice", "512"), form("Robert", "908")], original=True)
+    assert same.matches and not other.matches

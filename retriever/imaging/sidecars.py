@@ -78,6 +78,7 @@ def _stem(name: str) -> str:
 def _are_equal(one: str, other: str) -> bool:
     filecmp.clear_cache()  # It would trust an earlier answer while size and time are the same.
     try:
-        return one == other or filecmp.cmp(one, other, shallow=False)
+        is_own = not os.path.islink(other)  # A link might be left pointing at nothing.
+        return one == other or (is_own and filecmp.cmp(one, other, shallow=False))
     except OSError:
         return False

@@ -42,6 +42,7 @@ class Agreement:
         differing: the share of the places with detail that show something else.
         written_on_copy, written_on_original: the share under lettering or a bar.
         written_within: of the copy, away from its sides, where a frame may pass for a bar.
+        paper: the share of the original that has one tone, as the page of a form has.
         hidden: the share of the picture's detail that lies under those.
         tone_change, shading: by how many grey levels broad areas differ; and how many of those
             no one curve of tones explains.
@@ -59,6 +60,7 @@ class Agreement:
     written_on_copy: float
     written_on_original: float
     written_within: float
+    paper: float
     hidden: float
     tone_change: float
     shading: float
@@ -196,6 +198,7 @@ def as_edited(laid: Laid, whole_copy: Array) -> Agreement | None:
         written_on_copy=float(on_copy[inside].mean()),
         written_on_original=float(on_original[inside].mean()),
         written_within=float((on_copy & (depth > RIM * min(copy.shape))).sum() / inside.sum()),
+        paper=float(np.mean(np.abs(original[inside] - np.median(original[inside])) < MARK)),
         hidden=float(sum(hidden)),
         tone_change=broadly(copy - laid.original),
         shading=broadly(copy - original),

@@ -17,7 +17,7 @@ from retriever.imaging.geometry import (
 )
 from retriever.imaging.resize import shrink
 from retriever.originals.copy import Copy
-from retriever.originals.judging import WRITTEN_FROM, Proof
+from retriever.originals.judging import CHANGED_FROM, WRITTEN_FROM, Proof
 from retriever.results import Outline, Overlap
 
 TURNS = {1: "turned right", 2: "turned upside down", 3: "turned left"}
@@ -86,6 +86,8 @@ def _words(copy: Copy, proof: Proof, slope: Array, lost_colour: bool) -> Iterato
         yield "more contrast" if agreement.contrast > 1 else "less contrast"
     if agreement.blur > 1.5:
         yield "blurred"
+    if agreement.differing > CHANGED_FROM:
+        yield "changed in places"
     is_framed = pair.part is not copy.outline
     if (agreement.written_within if is_framed else agreement.written_on_copy) > WRITTEN_FROM:
         yield "captioned or marked"

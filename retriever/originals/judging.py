@@ -35,6 +35,9 @@ SMALLEST_SHARE = 0.05
 # Prints are compared in few pixels, which a phone's blur and a printer's dots leave alone.
 PRINT_SIDE = 256
 WRITTEN_FROM = 0.01
+# Compression leaves no place different. A photo with a few changed places has been retouched, but a
+# form with a few is another document.
+CHANGED_FROM, MOST_CHANGED, MOSTLY_PAPER = 0.002, 0.03, 0.6
 # The grey levels that compression at quality 70 leaves, and the share of the detail that resizing
 # does. They lie between 600 copies and 200 other shots that were alike.
 UNTOUCHED_NOISE, RETOUCHED_NOISE, RESIZING = 1.5, 0.42, 0.125
@@ -143,7 +146,7 @@ def _is_alike(found: Agreement) -> bool:
         found.places >= (3 if found.written < WRITTEN_FROM else 6)
         and found.usual < 0.15
         and found.worst < 0.4
-        and found.differing < 0.03
+        and found.differing < (CHANGED_FROM if found.paper > MOSTLY_PAPER else MOST_CHANGED)
         and found.written < 0.7
         and found.hidden < 0.65
     )

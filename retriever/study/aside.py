@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retriever.errors import UsageError
-from retriever.imaging.scan import OUTPUT_MARK, is_passed_over, mark_as_output, scan
+from retriever.imaging.scan import OUTPUT_MARK, is_passed_over, mark_as_output
 from retriever.study.transfer import DRAFT, is_copy
 
 RECORD = "retriever-moved.jsonl"
@@ -47,7 +47,7 @@ def check_folder(folder: Path, roots: Iterable[str], indexed: Iterable[str] = ()
         is_mixed |= not _may_hide(real) and not any(map(is_passed_over, between))
     if is_mixed:
         raise UsageError(
-            f"{folder} holds your indexed photos. Name a new folder for the spare files."
+            f"{folder} holds your indexed photos or other files. Name a new, empty folder."
         )
 
 
@@ -59,9 +59,9 @@ def _holds(folder: Path, path: Path) -> bool:
 
 
 def _may_hide(folder: Path) -> bool:
-    """Whether scans can pass over it without losing sight of a person's own pictures."""
+    """Whether scans can pass over it without losing sight of a person's own files."""
     is_ours = (folder / OUTPUT_MARK).exists() and (folder / RECORD).exists()
-    return is_ours or not scan(str(folder), first_only=True).files
+    return is_ours or not any(folder.iterdir())
 
 
 class Aside:

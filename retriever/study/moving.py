@@ -8,6 +8,7 @@ from pathlib import Path
 
 from retriever.errors import RetrieverError
 from retriever.imaging.scan import is_within
+from retriever.indexing.finishing import offline_roots
 from retriever.indexing.writer import Writer
 from retriever.progress import Progress, reported
 from retriever.results import Skipped
@@ -116,8 +117,11 @@ def move_back(index: tuple[Writer, Store] | None, folder: Path, progress: Progre
             )
         # The latest first, where one place has been cleared twice.
         entries = list(reversed(aside.entries.values()))
+        away = [
+            root for root in (offline_roots(index[1]) if index else ()) if not Path(root).exists()
+        ]
         lost = sum(
-            not _return(entry, aside, moved)
+            not _return(entry, aside, away, moved)
             for entry in reported(entries, progress, "Moving", len(entries))
         )
     if lost:
@@ -132,14 +136,17 @@ def move_back(index: tuple[Writer, Store] | None, folder: Path, progress: Progre
     return moved
 
 
-def _return(entry: Entry, aside: Aside, moved: Moved) -> bool:
-    """False if the file is in neither place."""
+def _return(entry: Entry, aside: Aside, away: list[str], moved: Moved) -> bool:
+    """False if the file is in neither place. `away` are indexed folders that are missing."""
     source, target = aside.folder / entry.place, Path(entry.origin)
     if not source.exists():
-        if not target.exists():
+        if not target.is_file() or digest(target) != entry.content:
             return False
     elif not target.parent.exists() and not os.path.ismount(entry.drive):
         moved.skipped.append(Skipped(str(source), f"its drive is not at {entry.drive}"))
+        return True
+    elif root := next((one for one in away if is_within(entry.origin, one)), None):
+        moved.skipped.append(Skipped(str(source), f"{root} is gone; put it back first"))
         return True
     elif not moved.attempt(source, target):
         return True  # Its sidecars stay too, or they would pass for another picture's.
