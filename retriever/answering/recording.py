@@ -9,10 +9,13 @@ import numpy as np
 
 from retriever.answering.request import Origin
 from retriever.answering.snapshot import Snapshot
-from retriever.arrays import Array
+from retriever.arrays import Array, chunks
+from retriever.classify.pooling import pooled_scores
+from retriever.extraction.features import stacked
 from retriever.lots.limits import NOT_GOODS
 from retriever.lots.record import DIGIT_KEYS, Forecast, LotObject
 from retriever.results import Result
+from retriever.search.space import on_sphere
 from retriever.spelling import spelling_key
 from retriever.store import corrections
 from retriever.store.database import Database
@@ -71,15 +74,33 @@ def forecast_of(
         not one.decision and one.content not in in_bulk and r.matches[0].similarity < 1
         for one, (r, _) in zip(objects, found, strict=True)
     ]
+    scores = np.array([one.scores for one in predictions], np.float32)
+    scores = scores.reshape(len(found), len(names) or 1)
     return Forecast(
         snapshot.state.model_key,
         model.method if model else "",
         names,
         model.calibration if model and len(names) > 1 else None,
-        np.array([one.scores for one in predictions], np.float32).reshape(
-            len(found), len(names) or 1
-        ),
+        scores,
         np.array([one.is_strange for one in predictions], np.int32),
         np.array(is_new, np.int32),
         _random_order(objects),
+        _pooled(snapshot, [origin for _, origin in found], scores),
     )
+
+
+def _pooled(snapshot: Snapshot, origins: list[Origin], scores: Array) -> Array | None:
+    """Objects whose scores mean little neither speak nor are spoken for."""
+    rows = [row for row, one in enumerate(origins) if not one.prediction.is_strange]
+    if not (model := snapshot.grader.model) or not rows:
+        return None
+    vectors = [origins[row].photo.pictures[origins[row].row].vectors for row in rows]
+    space = snapshot.space
+    points = np.vstack(
+        [space.project(stacked(vectors[k], space.lengths)) for k in chunks(len(rows))]
+    )
+    if (among := pooled_scores(model, on_sphere(points), scores[rows])) is None:
+        return None
+    pooled = scores.copy()
+    pooled[rows] = among
+    return pooled

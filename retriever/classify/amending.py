@@ -47,9 +47,8 @@ def _least_squares(
     points, new = np.vstack([old.points[stays], arriving.points]), slice(stays.sum(), None)
 
     def kernel(others: Array) -> Array:
-        values = squared_distances(points, others)
-        values *= -old.gamma
-        return np.asarray(np.add(np.exp(values, out=values), 1, out=values))
+        values = old.kernel(points, others)
+        return np.asarray(np.add(values, 1, out=values))
 
     lacking = kernel(old.points[~stays]) @ old.coefficients[~stays]
     lacking[new] += arriving.one_hot - old.scores(arriving.points)

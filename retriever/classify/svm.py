@@ -27,9 +27,13 @@ class KernelMachine:
     intercepts: Array
     ridge: float | None = None
 
+    def kernel(self, rows: Array, columns: Array) -> Array:
+        values = squared_distances(rows, columns)
+        values *= -self.gamma
+        return np.asarray(np.exp(values, out=values))
+
     def scores(self, points: Array) -> Array:
-        kernel = np.exp(-self.gamma * squared_distances(points, self.points))
-        scores: Array = kernel @ self.coefficients + self.intercepts
+        scores: Array = self.kernel(points, self.points) @ self.coefficients + self.intercepts
         return scores
 
 

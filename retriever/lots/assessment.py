@@ -156,11 +156,15 @@ class Assessment:
 
     def _shares(self, rows: Array) -> Shares:
         forecast = self.record.forecast
-        scores, is_unknown = forecast.scores[rows], forecast.is_unknown[rows] > 0
-        best = scores.argmax(axis=1) if len(forecast.classes) > 1 else self._odd_ones[rows]
-        said = best, runner_up(scores), lead(scores), is_unknown
-        known = self.decided[rows], self.at_random[rows]
-        return Shares(forecast.calibration, forecast.method, len(self.names), *said, *known)
+        model = forecast.calibration, forecast.method, len(self.names)
+        known = forecast.is_unknown[rows] > 0, self.decided[rows], self.at_random[rows]
+
+        def by(scores: Array, pooled: Shares | None = None) -> Shares:
+            best = scores.argmax(axis=1) if len(forecast.classes) > 1 else self._odd_ones[rows]
+            return Shares(*model, best, runner_up(scores), lead(scores), *known, pooled)
+
+        pooled = None if forecast.pooled is None else by(forecast.pooled[rows])
+        return by(forecast.scores[rows], pooled)
 
     @cached_property
     def _odd_ones(self) -> Array:

@@ -66,6 +66,7 @@ class Forecast:
         is_unknown: 1 for an object that is unlike any reference, or could not be graded.
         is_new: 1 for one that the model had not been given a label for.
         order: the objects in the random order in which they are sampled.
+        pooled: the scores in the company of the lot's other objects, if those have a say.
     """
 
     made_with: str
@@ -76,6 +77,7 @@ class Forecast:
     is_unknown: Array
     is_new: Array
     order: Array
+    pooled: Array | None = None
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ class Shares:
         is_unknown: where the lead says nothing, as for an object unlike any reference.
         decided: the class that a person gave, UNCHECKED or NO_GOODS.
         at_random: the decisions that form a uniform sample. Others speak only for themselves.
+        pooled: the same by the pooled scores. Those give a closer estimate, but no interval, since
+            the tested predictions were made one by one.
     """
 
     calibration: Calibration | None
@@ -52,13 +54,14 @@ class Shares:
     is_unknown: Mask
     decided: Array
     at_random: Mask
+    pooled: "Shares | None" = None
 
     def of(self, classes: Collection[int]) -> Estimate:
         """The share of these classes together. Those of single classes add up to 1."""
         chosen = np.isin(np.arange(self.classes), list(classes))
         objects = max(int((self.decided != NO_GOODS).sum()), 1)
         found = int(np.isin(self.decided, list(classes)).sum())
-        likely = float(self._likely[chosen].sum())
+        likely = float((self.pooled or self)._likely[chosen].sum())
         low, _, high = self._unchecked(chosen)
         counts = likely, min(low, likely), max(high, likely)
         return Estimate(*((found + count) / objects for count in counts))
