@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from retriever.answering.request import listed_images
-from retriever.answering.search_request import NamedBytes, Search, Wish
+from retriever.answering.search_request import NamedBytes, Search
 from retriever.answering.searching import encode, nearest_to
+from retriever.answering.shots import FILES_A_SHOT, each_shot_once
 from retriever.answering.snapshot import Reader, Snapshot
 from retriever.answering.words import Reading
 from retriever.arrays import Array
@@ -35,39 +36,44 @@ class Side:
     tasks: list[Task]
     weight: float
 
-    @staticmethod
-    def of(wish: Wish, weight: float) -> "Side":
-        return Side(wish.words, _tasks(wish.images), weight)
-
     @property
     def names(self) -> str:
-        return listed(
-            [
-                *(f'"{one}"' for one in self.words),
-                *(os.path.basename(one.name) for one in self.tasks),
-            ],
-            4,
-        )
+        files = [os.path.basename(one.name) for one in self.tasks]
+        return listed([*(f'"{one}"' for one in self.words), *files], 4)
 
 
 def _tasks(images: Any) -> list[Task]:
     tasks, skipped, _ = listed_images(images)
-    for one in skipped:
-        raise ImageError(str(one))
+    if skipped:
+        raise ImageError(str(skipped[0]))
     return [
         replace(task, name=task.source.name) if isinstance(task.source, NamedBytes) else task
         for task in tasks
     ]
 
 
-def combined(reader: Reader, query: Search, progress: Progress) -> Result:
-    """The examples themselves are not among its matches."""
-    sides = [Side.of(query.wanted, 1), Side.of(query.unwanted, -UNLIKE_WEIGHT)]
-    sides[0].tasks[:0] = named = [replace(task, crop=query.crop) for task in _tasks(query.images)]
+def _sides(query: Search) -> list[Side]:
+    """The wanted, and the unwanted."""
+    named = [replace(task, crop=query.crop) for task in _tasks(query.images)]
+    (words, images), (other_words, other_images) = query.wanted, query.unwanted
+    wanted = Side(words, named + _tasks(images), 1)
+    unwanted = Side(other_words, _tasks(other_images), -UNLIKE_WEIGHT)
     if query.crop and not named:
         raise UsageError("--crop is a box on an image that you name, as in: a.jpg --crop X,Y,W,H")
-    if not sides[0].words and not sides[0].tasks:
+    if not wanted.words and not wanted.tasks:
         raise UsageError("--unlike needs something to look for: an image, --like or --text.")
+    return [wanted, unwanted]
+
+
+def _title(wanted: Side, unwanted: Side) -> str:
+    if unwanted.names:
+        return f"{wanted.names}, but not {unwanted.names}"
+    return wanted.words[0] if len(wanted.words) == 1 and not wanted.tasks else wanted.names
+
+
+def combined(reader: Reader, query: Search, progress: Progress) -> Result:
+    """The examples themselves are not among its matches."""
+    sides = _sides(query)
     with reader.current() as snapshot:
         among = query.filter.ids(snapshot)
         reading = Reading.of(snapshot) if any(side.words for side in sides) else None
@@ -75,15 +81,14 @@ def combined(reader: Reader, query: Search, progress: Progress) -> Result:
         recipe = replace(recipe, framing=query.framing(recipe.framing))
         photos = [list(_described(recipe, side.tasks, progress)) for side in sides]
         own = references.showing(snapshot.db, [one.hash for some in photos for one in some])
-        top = query.top + filters.count_showing(snapshot.db, own)
+        top = FILES_A_SHOT * (query.top + filters.count_showing(snapshot.db, own))
         if reading:
             matches = reading.matches(*_parts(reading, sides, photos), top, among)
         else:
             matches = _by_examples(snapshot, sides, photos, top, among)
-    name = sides[0].names + (f", but not {sides[1].names}" if sides[1].names else "")
-    is_plain = sides[0].words and name == f'"{sides[0].words[0]}"'
-    matches = [one for one in matches if one.id not in own][: query.top]
-    return Result(sides[0].words[0] if is_plain else name, None, None, "review", None, matches)
+    matches.sort(key=lambda one: one.id not in own)  # An example then stands for its whole shot.
+    matches = [one for one in each_shot_once(matches) if one.id not in own][: query.top]
+    return Result(_title(*sides), None, None, "review", None, matches)
 
 
 def _described(recipe: Recipe, tasks: list[Task], progress: Progress) -> Iterator[PhotoFeatures]:

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from functools import lru_cache
 
 from retriever.answering.snapshot import Snapshot
 from retriever.errors import RetrieverError, UsageError
 from retriever.spelling import classes_named
-from retriever.store import files, filters, rereading
+from retriever.store import files, filters
 from retriever.text import listed
 
 When = str | date | datetime
@@ -36,7 +37,7 @@ class Filter:
         if not any(vars(self).values()):
             return None
         db = snapshot.db
-        if (self.after or self.before) and rereading.undated(db, snapshot.state.framing):
+        if (self.after or self.before) and filters.has_undated(db, snapshot.state.framing):
             raise RetrieverError(
                 "This index does not yet know when all of its photos were taken. Run "
                 "'retriever index' once, with every drive plugged in."
@@ -44,6 +45,10 @@ class Filter:
         labels = classes_named(self.label, snapshot.classes) if self.label else []
         folders = [found for one in self.folders for found in _indexed(snapshot, one)]
         return filters.passing(db, labels, folders, self.after, self.before)
+
+    def compiled(self) -> Callable[[Snapshot], list[int] | None]:
+        """`ids` for one request, which works them out again only after a publication."""
+        return lru_cache(maxsize=1)(self.ids)
 
 
 def _indexed(snapshot: Snapshot, folder: str) -> list[str]:

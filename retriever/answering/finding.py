@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 
-from retriever.answering.combining import combined
 from retriever.answering.query import answer
 from retriever.answering.request import listed_images
 from retriever.answering.search_request import Search
@@ -17,6 +15,8 @@ from retriever.results import Result, Skipped
 
 def find(reader: Reader, search: Search, progress: Progress) -> Iterator[Result | Skipped]:
     if search.is_combined:
+        from retriever.answering.combining import combined
+
         yield combined(reader, search, progress)
     else:
         yield from (_originals if search.original else answer)(reader, search, progress)
@@ -25,7 +25,7 @@ def find(reader: Reader, search: Search, progress: Progress) -> Iterator[Result 
 def _originals(reader: Reader, search: Search, progress: Progress) -> Iterator[Result | Skipped]:
     from retriever.answering.originals import find_originals
 
-    passing, lacking = lru_cache(maxsize=1)(search.filter.ids), Reason("no-original")
+    passing, lacking = search.filter.compiled(), Reason("no-original")
     tasks, skipped, _ = listed_images(search.images)
     yield from skipped
     for task in reported(tasks, progress, "Looking", len(tasks)):

@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from retriever.lots.assessment import Assessment
-from retriever.lots.record import LotRecord
-from retriever.lots.summary import Summary
 from retriever.results import Result, Skipped
 from retriever.text import counted, listed, natural_order
+
+if TYPE_CHECKING:  # A plain query needs only `hints`.
+    from retriever.lots.assessment import Assessment
+    from retriever.lots.record import LotRecord
+    from retriever.lots.summary import Summary
 
 # Fewer images than this say nothing about how a lot was photographed.
 TELLING_COUNT = 4
@@ -22,14 +25,16 @@ class Lot:
 
     results: list[Result]
     skipped: list[Skipped]
-    record: LotRecord = field(repr=False)
+    record: "LotRecord" = field(repr=False)
 
     @cached_property
-    def _assessment(self) -> Assessment:
+    def _assessment(self) -> "Assessment":
+        from retriever.lots.assessment import Assessment
+
         return Assessment(self.record)
 
     @property
-    def summary(self) -> Summary:
+    def summary(self) -> "Summary":
         return self._assessment.summary
 
     @cached_property
@@ -41,7 +46,7 @@ class Lot:
         return wanted if self.record.limits else [one for one in self.results if id(one) in chosen]
 
     @property
-    def photo_summaries(self) -> list[Summary]:
+    def photo_summaries(self) -> list["Summary"]:
         """One for each photo that was searched for objects."""
         firsts = (part[0] for part in by_photo(self.results).values())
         return [self._assessment.of_photo(one.query, one.file) for one in firsts if one.each_object]

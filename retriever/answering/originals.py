@@ -178,8 +178,10 @@ class _Search:
         while waiting and failed < MOST_FAILED_PROOFS:
             some, waiting = waiting[:THREADS], waiting[THREADS:]
             for photo, shown in zip(some, self.pool.map(proved, some), strict=True):
-                failed += not shown
-                self.proofs |= {photo: shown} if shown else {}
+                if shown:
+                    self.proofs[photo] = shown
+                else:
+                    failed += 1
 
 
 @lru_cache(KEPT_CANDIDATES)

@@ -4,17 +4,23 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from retriever.answering.request import Listing, Origin, Query, listed_images
 from retriever.answering.searching import Probes, encode, search
+from retriever.answering.shots import FILES_A_SHOT, each_shot_once
 from retriever.answering.snapshot import Reader, Snapshot
 from retriever.classify.knn import VOTERS
 from retriever.errors import UsageError
-from retriever.extraction import features
 from retriever.extraction.describe import Task, at_one_resolution
-from retriever.extraction.features import Failure, Outcome, PhotoFeatures, vectors_in
+from retriever.extraction.features import (
+    Failure,
+    Outcome,
+    PhotoFeatures,
+    vectors_in,
+    with_lengths_checked,
+)
 from retriever.extraction.workers import describe_all
 from retriever.grading.grader import Case, Prediction
 from retriever.grading.reasons import Reason
@@ -25,6 +31,7 @@ from retriever.spelling import classes_named
 from retriever.store import corrections, references
 from retriever.store.database import Database
 from retriever.store.identity import labels_in_force
+from retriever.store.records import Correction
 from retriever.store.vectors import one_resolution
 
 ANSWER_BATCH = 128
@@ -38,7 +45,7 @@ def answer(
         snapshot.space.only(query.descriptors)
         for name in query.promise.max_miss:
             classes_named(name, snapshot.classes)
-        passing = lru_cache(maxsize=1)(query.filter.ids)
+        passing = query.filter.compiled()
         passing(snapshot)
         framing = snapshot.state.framing
         resolution = one_resolution(snapshot.db, framing, query.framing(framing))
@@ -72,24 +79,12 @@ def _answered(
     tasks: Sequence[Task],
     outcomes: list[Outcome],
 ) -> Iterator[Result | Skipped]:
-    outcomes = [features.with_lengths_checked(one, snapshot.space.lengths) for one in outcomes]
-    found: Iterator[tuple[Case, Prediction, Neighbours, Match | None]] = iter(())
-    if rows := vectors_in(outcomes):
-        pairs = zip(tasks, outcomes, strict=True)
-        paths = [os.path.realpath(task.path) for task, photo in pairs for _ in vectors_in([photo])]
-        probes = encode(snapshot, rows, paths)
-        # The grader has a search of its own, so that no option for the matches moves a verdict.
-        nearest = search(snapshot, probes, VOTERS)
-        known = cases(snapshot.db, outcomes, nearest, is_cropped=bool(query.crop))
-        predictions = snapshot.grader.predict(probes.points, known, query.promise)
-        good = _nearest_good(snapshot, probes)
-        if query.top > VOTERS or among is not None or query.descriptors or query.via == "som":
-            nearest = search(
-                snapshot, probes, query.top, among, query.descriptors, query.via == "som"
-            )
-        found = zip(known, predictions, nearest, good, strict=True)
+    outcomes = [with_lengths_checked(one, snapshot.space.lengths) for one in outcomes]
+    pairs = list(zip(tasks, outcomes, strict=True))
+    paths = [os.path.realpath(task.path) for task, photo in pairs for _ in vectors_in([photo])]
+    graded = iter(_graded(snapshot, query, among, outcomes, paths) if paths else ())
     each_object = query.framing(snapshot.state.framing).each_object
-    for task, photo in zip(tasks, outcomes, strict=True):
+    for task, photo in pairs:
         if isinstance(photo, Failure):
             yield Skipped(task.name, photo.cause)
             continue
@@ -103,9 +98,8 @@ def _answered(
         )
         if not photo.pictures:
             yield empty
-        for (row, picture), (case, predicted, near, like) in zip(
-            enumerate(photo.pictures), found, strict=False
-        ):
+        for row, picture in enumerate(photo.pictures):
+            (case, predicted, matches, nearest_good), finding = next(graded), picture.finding
             yield replace(
                 empty,
                 label=next(iter(predicted.likeliest), None),
@@ -113,31 +107,85 @@ def _answered(
                 verdict=predicted.verdict,
                 reason=(predicted.reason and predicted.reason.words) or None,
                 likeliest=predicted.likeliest,
-                matches=near.matches(query.top),
+                matches=matches,
                 object=picture.region if each_object else None,
                 size=picture.size,
                 flaw=case.flaw,
                 origin=Origin(snapshot.recipe, query, photo, row, snapshot.grader, predicted),
-                oddity=round(picture.finding.oddity, 4) if picture.finding else None,
-                spot=picture.finding.spot if picture.finding else None,
-                heat=picture.finding.heat if picture.finding else None,
-                nearest_good=like,
+                oddity=round(finding.oddity, 4) if finding else None,
+                spot=finding.spot if finding else None,
+                heat=finding.heat if finding else None,
+                nearest_good=nearest_good,
             )
 
 
-def _nearest_good(snapshot: Snapshot, probes: Probes) -> Sequence[Match | None]:
-    if not snapshot.grader.good:
-        return [None] * len(probes.points)
-    among = references.ids(snapshot.db, snapshot.grader.good)
-    return [near.matches(1)[0] for near in search(snapshot, probes, 1, among)]
+class _Graded(NamedTuple):
+    case: Case
+    prediction: Prediction
+    matches: list[Match]
+    nearest_good: Match | None
+
+
+def _graded(
+    snapshot: Snapshot,
+    query: Query,
+    among: list[int] | None,
+    outcomes: list[Outcome],
+    paths: list[str],
+) -> Iterator[_Graded]:
+    probes = encode(snapshot, vectors_in(outcomes), paths)
+    # The grader has a search of its own, so that no option for the matches moves a verdict.
+    voters = search(snapshot, probes, VOTERS)
+    known = cases(snapshot.db, outcomes, voters, is_cropped=bool(query.crop))
+    predictions = snapshot.grader.predict(probes.points, known, query.promise)
+    matches = _matches(snapshot, query, among, probes, voters)
+    return map(_Graded, known, predictions, matches, _nearest_good(snapshot, probes, voters))
+
+
+def _matches(
+    snapshot: Snapshot,
+    query: Query,
+    among: list[int] | None,
+    probes: Probes,
+    voters: list[Neighbours],
+) -> list[list[Match]]:
+    """The voters, unless the query asks for others."""
+    top, using, via_map = query.top, query.descriptors, query.via == "som"
+    nearest = voters
+    if top > VOTERS or among is not None or using or via_map:
+        nearest = search(snapshot, probes, top, among, using, via_map)
+    found = [near.matches(top) for near in nearest]
+    if rows := [row for row, some in enumerate(found) if len(each_shot_once(some)) < len(some)]:
+        more = search(snapshot, probes.only(rows), FILES_A_SHOT * top, among, using, via_map)
+        for row, near in zip(rows, more, strict=True):
+            found[row] = each_shot_once(near.matches(FILES_A_SHOT * top))[:top]
+    return found
+
+
+def _nearest_good(
+    snapshot: Snapshot, probes: Probes, voters: list[Neighbours]
+) -> Sequence[Match | None]:
+    """It is searched for only where no voter is good."""
+    if not (good := snapshot.grader.good):
+        return [None] * len(voters)
+    found = [next((k for k in near.matches(VOTERS) if k.label in good), None) for near in voters]
+    if rows := [row for row, one in enumerate(found) if not one]:
+        nearest = search(snapshot, probes.only(rows), 1, references.ids(snapshot.db, good))
+        for row, near in zip(rows, nearest, strict=True):
+            found[row] = near.matches(1)[0]
+    return found
+
+
+def corrections_of(db: Database, photo: PhotoFeatures, is_cropped: bool) -> list[Correction]:
+    """What people said of a photo. A whole photo's label is not for a cropped part of it."""
+    is_part = is_cropped and not any(one.region.number for one in photo.pictures)
+    return [] if is_part else corrections.of_photo(db, photo.hash)
 
 
 def given_labels(db: Database, photo: PhotoFeatures, is_cropped: bool) -> list[str | None]:
-    """People's labels. A whole photo's is not for a cropped part of it."""
-    labels = corrections.of_photo(db, photo.hash)
-    if is_cropped and not any(one.region.number for one in photo.pictures):
-        labels = []
-    return labels_in_force(labels, [(one.place, one.flaw) for one in photo.pictures])
+    """People's label for each of its pictures."""
+    things = [(one.place, one.flaw) for one in photo.pictures]
+    return labels_in_force(corrections_of(db, photo, is_cropped), things)
 
 
 def cases(

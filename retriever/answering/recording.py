@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from retriever.answering.query import corrections_of
 from retriever.answering.request import Origin
 from retriever.answering.snapshot import Snapshot
 from retriever.arrays import Array, chunks
@@ -35,8 +36,8 @@ def lot_objects(
     objects = []
     for one, origin in found:
         if one.content not in decided:
-            is_part = origin.query.crop and not one.number
-            labels = [] if is_part else corrections.of_photo(db, origin.photo.hash)
+            # Read afresh, since a person may have gone on checking while the lot was graded.
+            labels = corrections_of(db, origin.photo, bool(origin.query.crop))
             decided[one.content] = decisions(labels, [k.place for k in origin.photo.pictures])
         old = kept.get(place := (one.content, one.number, one.box))
         decision = decided[one.content][origin.row] or (old.decision if old else None)

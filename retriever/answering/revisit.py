@@ -1,10 +1,9 @@
 """Further questions about results, from the vectors that they carry."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from retriever.answering.query import answer
-from retriever.answering.request import Origin
+from retriever.answering.request import Origin, Query
 from retriever.answering.searching import encode, search
 from retriever.answering.snapshot import Reader
 from retriever.arrays import evenly
@@ -47,11 +46,8 @@ def _vectors(reader: Reader, results: Sequence[Result]) -> list[Vectors]:
         origin, key = result.origin, (result.content, result.number)
         if origin and origin.recipe != recipe:
             if key not in again and result.file:
-                query = replace(origin.query, each_object=result.each_object, using=(), max_miss={})
-                for one in answer(reader, replace(query, images=result.file, in_label=None)):
-                    again |= (
-                        {(one.content, one.number): one.origin} if isinstance(one, Result) else {}
-                    )
+                found = _looked_at_again(reader, result, origin.query)
+                again |= {(one.content, one.number): one.origin for one in found}
             origin = again.get(key)
         if not origin:
             raise RetrieverError(
@@ -59,3 +55,15 @@ def _vectors(reader: Reader, results: Sequence[Result]) -> list[Vectors]:
             )
         rows.append(origin.photo.pictures[origin.row].vectors)
     return rows
+
+
+def _looked_at_again(reader: Reader, result: Result, asked: Query) -> list[Result]:
+    """Framed as before. The options for the matches may no longer fit the index."""
+    query = Query(
+        result.file,
+        crop=asked.crop,
+        each_object=result.each_object,
+        mm_per_pixel=asked.mm_per_pixel,
+        coin_mm=asked.coin_mm,
+    )
+    return [one for one in answer(reader, query) if isinstance(one, Result)]

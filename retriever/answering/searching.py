@@ -25,6 +25,10 @@ class Probes:
     points: Array
     paths: Sequence[str]
 
+    def only(self, rows: list[int]) -> "Probes":
+        matrices = {key: matrix[rows] for key, matrix in self.matrices.items()}
+        return Probes(matrices, self.points[rows], [self.paths[row] for row in rows])
+
 
 def encode(snapshot: Snapshot, rows: Sequence[Vectors], paths: Sequence[str]) -> Probes:
     matrices = stacked(rows, snapshot.space.lengths)

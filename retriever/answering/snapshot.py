@@ -40,6 +40,7 @@ class Snapshot:
         self.finder = documents.find(db, Finder)
         good = classes_matching(self.finder.good, self.classes) if self.finder else []
         self.grader = Grader(self.space, self.classes, novelty, model, conditions, good=good)
+        self._last_among: tuple[list[int], Searcher] | None = None
 
     @property
     def db(self) -> Database:
@@ -51,12 +52,17 @@ class Snapshot:
 
     @cached_property
     def searcher(self) -> Searcher:
-        return self.searcher_among(None)
+        return self._searcher(None, 1)
 
-    def searcher_among(self, ids: list[int] | None) -> Searcher:
-        """One that finds only these references."""
-        quantizer, share = documents.load(self.db, Quantizer), len(ids or ()) / self.state.images
-        return Searcher(quantizer, lambda some: lists.read(self.db, some), ids, share or 1)
+    def searcher_among(self, ids: list[int]) -> Searcher:
+        """One that finds only these references. The last is kept, for a folder's next batch."""
+        if not self._last_among or self._last_among[0] != ids:
+            self._last_among = ids, self._searcher(ids, len(ids) / self.state.images)
+        return self._last_among[1]
+
+    def _searcher(self, ids: list[int] | None, share: float) -> Searcher:
+        quantizer = documents.load(self.db, Quantizer)
+        return Searcher(quantizer, lambda some: lists.read(self.db, some), ids, share)
 
     @cached_property
     def kohonen(self) -> KohonenMap:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array, Box
+from retriever.imaging.geometry import blurred
 
 # The spot is sought between cells, in a map enlarged this many times and blurred by so many cells.
 ENLARGEMENT, BLUR = 3, 0.7
@@ -27,7 +28,7 @@ class HeatMap:
 
     def spot(self, within: Box) -> Box:
         """A box of the photo, centred on the oddest place and cut to `within`."""
-        heat = cv2.GaussianBlur(self.values.astype(np.float32), (0, 0), BLUR)
+        heat = blurred(self.values.astype(np.float32), BLUR)
         heat = cv2.resize(heat, None, fx=ENLARGEMENT, fy=ENLARGEMENT, interpolation=cv2.INTER_CUBIC)
         row, column = np.unravel_index(heat.argmax(), heat.shape)
         on_object = self.values[self.values > 0]

@@ -9,7 +9,6 @@ from itertools import combinations
 from statistics import median
 from typing import Any
 
-import cv2
 import numpy as np
 
 from retriever.arrays import Array
@@ -23,6 +22,7 @@ from retriever.descriptors.contract import (
     has_local_features,
     reads_words,
 )
+from retriever.descriptors.drawn import ODD_PICTURES, PICTURES, egg, noise
 from retriever.descriptors.lessons import checked_fit, knowing, learns
 from retriever.descriptors.registry import load
 from retriever.descriptors.specs import parse
@@ -83,52 +83,12 @@ def check_descriptor(descriptor: Descriptor | str) -> CheckReport:
             faults[name] = str(error)
     if any(faults.values()):
         return CheckReport(faults)
-    times = []
-    for seed in range(9):
-        picture = Picture(_seed(seed))
-        picture.has_object  # noqa: B018  Segmentation is shared, so it is not this one's time.
-        start = time.perf_counter()
-        checked_vector(descriptor, picture)
-        times.append(time.perf_counter() - start)
-    return CheckReport(faults, _lengths(descriptor).pop(), median(times), _sensitivity(descriptor))
-
-
-def _seed(number: int, turn: float = 0, side: int = 256, light: float = 1) -> Array:
-    """A striped egg on a plain ground; `number` picks its shape, colour and stripes."""
-    rng = np.random.default_rng(number)
-    y, x = (np.mgrid[:side, :side] + 0.5) / side - 0.5
-    along, across = x * np.cos(turn) + y * np.sin(turn), y * np.cos(turn) - x * np.sin(turn)
-    length, width = rng.uniform(0.25, 0.42), rng.uniform(0.1, 0.2)
-    inside = (along / length) ** 2 + (across * (1 + along) / width) ** 2 < 1
-    stripes = 1 + rng.uniform(0.05, 0.3) * np.sin(across * rng.uniform(60, 200) + 9 * along)
-    colour = rng.uniform([110, 50, 20], [190, 120, 70]) * stripes[..., None]
-    pixels: Array = (np.where(inside[..., None], colour, 215) * light).astype(np.uint8)
-    return pixels
-
-
-def _noise(height: int, width: int) -> Array:
-    return np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
-
-
-PICTURES: dict[str, Callable[[], list[Array]]] = {
-    "ordinary": lambda: [_seed(0), _seed(1, 1, 120), _seed(2, 2, 400)[60:340]],
-    "tiny": lambda: [_noise(1, 1), _noise(2, 3), _noise(1, 200), _seed(0, side=12)],
-    "flat": lambda: [np.full((48, 64, 3), value, np.uint8) for value in (0, 128, 255)],
-    "grey": lambda: [cv2.merge([_seed(0)[..., 1]] * 3)],
-    "objectless": lambda: [_noise(120, 160)],
-}
+    length = next(len(one) for one in _vectors(descriptor, "ordinary") if one is not None)
+    return CheckReport(faults, length, _seconds(descriptor), _sensitivity(descriptor))
 
 
 def _vectors(descriptor: Descriptor, kind: str) -> list[Array | None]:
     return [checked_vector(descriptor, Picture(rgb)) for rgb in PICTURES[kind]()]
-
-
-def _lengths(descriptor: Descriptor) -> set[int]:
-    vectors = []
-    for kind in PICTURES:
-        with contextlib.suppress(PluginError):  # That kind's own check reports it.
-            vectors += _vectors(descriptor, kind)
-    return {len(vector) for vector in vectors if vector is not None}
 
 
 def _finite(descriptor: Descriptor) -> None:
@@ -137,7 +97,11 @@ def _finite(descriptor: Descriptor) -> None:
 
 
 def _fixed_length(descriptor: Descriptor) -> None:
-    if len(lengths := _lengths(descriptor)) > 1:
+    vectors = []
+    for kind in PICTURES:
+        with contextlib.suppress(PluginError):  # That kind's own check reports it.
+            vectors += _vectors(descriptor, kind)
+    if len(lengths := {len(vector) for vector in vectors if vector is not None}) > 1:
         raise PluginError(f"returned lengths {sorted(lengths)}")
 
 
@@ -148,7 +112,7 @@ def _repeatable(descriptor: Descriptor) -> None:
 
 
 def _input_unchanged(descriptor: Descriptor) -> None:
-    used, fresh = Picture(_seed(0)), Picture(_seed(0))
+    used, fresh = Picture(egg(0)), Picture(egg(0))
     checked_vector(descriptor, used)
     if changed := [v for v in VIEWS if not _same(getattr(used, v), getattr(fresh, v))]:
         raise PluginError(f"changed picture.{changed[0]}")
@@ -156,8 +120,8 @@ def _input_unchanged(descriptor: Descriptor) -> None:
 
 def _fitted(descriptor: Descriptor) -> Descriptor:
     """Of the pictures, in three classes, the last is small and the one before has no object."""
-    rgbs = [_seed(n, turn=n) for n in range(FITTED_PICTURES - 2)]
-    pictures = [Picture(rgb) for rgb in (*rgbs, _noise(120, 160), _seed(0, side=48))]
+    rgbs = [egg(n, turn=n) for n in range(FITTED_PICTURES - 2)]
+    pictures = [Picture(rgb) for rgb in (*rgbs, noise(120, 160), egg(0, side=48))]
     labels = ["abc"[n % 3] for n in range(len(pictures))]
     first, second = (checked_fit(descriptor, pictures, labels) for _ in range(2))
     if not first:
@@ -182,7 +146,7 @@ def _local_features(descriptor: Descriptor) -> None:
         raise PluginError("returned no local features for any ordinary picture")
     if not all(_same(a and a.values, b and b.values) for a, b in zip(first, second, strict=True)):
         raise PluginError("gave other local features for the same picture; seed any randomness")
-    for kind, make in list(PICTURES.items())[1:]:
+    for kind, make in ODD_PICTURES.items():
         try:
             first += [checked_local_features(descriptor, Picture(rgb)) for rgb in make()]
         except PluginError as error:
@@ -230,8 +194,19 @@ CHECKS: dict[str, Callable[[Descriptor], object]] = {
     "fixed length": _fixed_length,
     "repeatable": _repeatable,
     "input unchanged": _input_unchanged,
-    **{f"{kind} pictures": partial(_vectors, kind=kind) for kind in list(PICTURES)[1:]},
+    **{f"{kind} pictures": partial(_vectors, kind=kind) for kind in ODD_PICTURES},
 }
+
+
+def _seconds(descriptor: Descriptor) -> float:
+    times = []
+    for number in range(9):
+        picture = Picture(egg(number))
+        picture.has_object  # noqa: B018  Segmentation is shared, so it is not this one's time.
+        start = time.perf_counter()
+        checked_vector(descriptor, picture)
+        times.append(time.perf_counter() - start)
+    return median(times)
 
 
 def _sensitivity(descriptor: Descriptor) -> dict[str, float] | None:
@@ -243,7 +218,7 @@ def _sensitivity(descriptor: Descriptor) -> dict[str, float] | None:
     }
     seen = {}
     for name, change in changes.items():
-        vectors = [checked_vector(descriptor, Picture(_seed(n, **change))) for n in range(6)]
+        vectors = [checked_vector(descriptor, Picture(egg(n, **change))) for n in range(6)]
         if any(vector is None for vector in vectors):
             return None
         seen[name] = np.array(vectors, np.float64)

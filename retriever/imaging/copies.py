@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from retriever.arrays import Array
+from retriever.imaging.geometry import blurred
 from retriever.imaging.resize import shrink
 
 COARSE_SIDE, FINE_SIDE = 64, 384
@@ -31,19 +32,15 @@ def _are_alike(one: Array, other: Array, side: int, limit: float) -> bool:
     factor = side / max(one.shape[:2])
     size = [max(1, round(factor * length)) for length in one.shape[1::-1]]
     a, b = (
-        _blurred(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype(np.float32), 0.8)
+        blurred(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype(np.float32), 0.8)
         for rgb in (one, other)
     )
-    if side <= COARSE_SIDE and np.abs(_blurred(a - b, 4)).max() > MAX_COLOUR_SHIFT:
+    if side <= COARSE_SIDE and np.abs(blurred(a - b, 4)).max() > MAX_COLOUR_SHIFT:
         return False
     a, b = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (a, b))
     mean = (a + b) / 2
-    detail = np.sqrt(_blurred(np.square(mean - _blurred(mean))))
-    return bool((np.sqrt(_blurred(np.square(a - b))) / (detail + FLAT_DETAIL)).max() < limit)
-
-
-def _blurred(values: Array, sigma: float = 2) -> Array:
-    return cv2.GaussianBlur(values, (0, 0), sigma)
+    detail = np.sqrt(blurred(np.square(mean - blurred(mean, 2)), 2))
+    return bool((np.sqrt(blurred(np.square(a - b), 2)) / (detail + FLAT_DETAIL)).max() < limit)
 
 
 def corners(rgb: Array) -> tuple[Array, Array | None]:

@@ -16,12 +16,9 @@ from PIL import Image
 from retriever.arrays import Array
 from retriever.imaging.colour import BT2020_LUMINANCE, HLG, PQ, ColourSpace
 from retriever.imaging.depth import FULL_RANGE, scaled
-from retriever.imaging.raster import Raster, check_size, load
+from retriever.imaging.raster import Corners, Raster, check_size, load
 
 EXIF_ITEM = re.compile(rb"(?<=infe.{8})Exif", re.DOTALL)
-
-# Left, top, right and bottom.
-Corners = tuple[int, int, int, int]
 
 
 def read(data: bytes, side: int) -> Raster:

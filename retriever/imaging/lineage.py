@@ -14,6 +14,8 @@ import numpy as np
 from PIL import Image
 
 from retriever.arrays import Array
+from retriever.imaging.geometry import blurred
+from retriever.imaging.raster import Corners
 from retriever.imaging.version import Version, as_jpeg
 
 # JPEG compresses brightness in blocks of 8 pixels, and colour in blocks of up to 16.
@@ -44,7 +46,6 @@ OPENCV_FILTERS = {
 }
 Filter = Image.Resampling | str
 FILTERS: list[Filter] = [*Image.Resampling, *OPENCV_FILTERS, "whole steps"]
-Box = tuple[int, int, int, int]
 Compress = Callable[[Image.Image], Image.Image]
 
 
@@ -97,7 +98,7 @@ class Remake:
         best = self._tries[self._filter]
         plain, wanted = _grey(best), _grey(self._window)
         # Any blend of the filters, sharpened or brightened, still shows nothing new.
-        terms = [*map(_grey, self._tries.values()), _blurred(plain, 1), _blurred(plain, 2)]
+        terms = [*map(_grey, self._tries.values()), blurred(plain, 1), blurred(plain, 2)]
         design = np.stack([term.ravel() for term in (*terms, np.ones_like(plain))], 1, dtype=float)
         blend = design @ np.linalg.lstsq(design, wanted.ravel())[0]
         # A PNG that was once a JPEG has that JPEG's noise, which is no detail either.
@@ -106,7 +107,7 @@ class Remake:
         steps: list[Compress] = [self._copy.compress, *islice(earlier, 1)]
         noise = ROUNDING + max(_error(_grey(compress(best)), plain) for compress in steps)
         if self._is_resized:
-            noise += FILTER_MISFIT * _error(plain, _blurred(plain, 1))
+            noise += FILTER_MISFIT * _error(plain, blurred(plain, 1))
         return _error(blend, wanted.ravel()) / noise
 
     @cached_property
@@ -115,7 +116,7 @@ class Remake:
         return bool(self._copy.jpeg) and _shows_grid(self._tries[self._filter], self._copy.compress)
 
     @cached_property
-    def _box(self) -> Box:
+    def _box(self) -> Corners:
         """The busiest window on the grid of blocks. Plain ground says nothing about detail."""
         edges = cv2.convertScaleAbs(
             cv2.Laplacian(np.asarray(self._target.convert("L")), cv2.CV_16S)
@@ -152,7 +153,7 @@ class Remake:
         if not self._is_resized:
             return self._resized
         plain = self._tries[self._filter]
-        detail = _grey(plain) - _blurred(_grey(plain), 1)
+        detail = _grey(plain) - blurred(_grey(plain), 1)
         missing = _grey(self._window) - _grey(self._copy.compress(plain))
         amount = float(np.vdot(missing, detail) / (np.vdot(detail, detail) + 1))
         before, after = (
@@ -171,7 +172,7 @@ class Remake:
         noises = NOISE_ALLOWED if self._copy.jpeg else ESTIMATED_NOISE_ALLOWED
         allowed = BASE_ALLOWED + noises * _by_block(_grey(compressed) - values, block)
         if self._is_resized:
-            allowed += DETAIL_ALLOWED * _by_block(values - _blurred(values, 1), block)
+            allowed += DETAIL_ALLOWED * _by_block(values - blurred(values, 1), block)
         return float((_by_block(_grey(actual) - values, block) / allowed).max())
 
 
@@ -179,7 +180,7 @@ def _differ_only_in_places(remade: Image.Image, actual: Image.Image) -> bool:
     """Where nearly all detail comes out exactly, the method is right and the rest is an edit."""
     values = _grey(actual)
     is_off = _by_block(values - _grey(remade), BLOCK) > ROUNDING
-    has_detail = _by_block(values - _blurred(values, 1), BLOCK) > BASE_ALLOWED
+    has_detail = _by_block(values - blurred(values, 1), BLOCK) > BASE_ALLOWED
     return bool(0 < (is_off & has_detail).sum() < MAX_EDITED_SHARE * has_detail.sum())
 
 
@@ -194,7 +195,7 @@ def _shows_grid(image: Image.Image, compress: Compress) -> bool:
 
 
 def _resize(
-    image: Image.Image, size: tuple[int, int], method: Filter, box: Box | None = None
+    image: Image.Image, size: tuple[int, int], method: Filter, box: Corners | None = None
 ) -> Image.Image:
     """`image` at `size`, or only the `box` of that."""
     box = box or (0, 0, *size)
@@ -213,7 +214,7 @@ def _resize(
 
 def _sharpen(image: Image.Image, amount: float) -> Image.Image:
     values = np.asarray(image)
-    return Image.fromarray(cv2.addWeighted(values, 1 + amount, _blurred(values, 1), -amount, 0))
+    return Image.fromarray(cv2.addWeighted(values, 1 + amount, blurred(values, 1), -amount, 0))
 
 
 def _by_block(errors: Array, block: int) -> Array:
@@ -229,10 +230,6 @@ def _on_white(image: Image.Image) -> Image.Image:
 
 def _grey(image: Image.Image) -> Array:
     return np.asarray(image.convert("L"), np.float32)
-
-
-def _blurred(values: Array, sigma: float) -> Array:
-    return cv2.GaussianBlur(values, (0, 0), sigma)
 
 
 def _error(one: Array | Image.Image, other: Array | Image.Image) -> float:

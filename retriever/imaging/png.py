@@ -37,7 +37,8 @@ def read(data: bytes, white: float | None) -> Raster:
         elif kind != b"fdAT" and zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
             body = bytes(chunk[8:-4])
             if kind in (b"tEXt", b"zTXt", b"iTXt"):
-                kind, body = body.partition(b"\0")[0] + b":", kind + body.partition(b"\0")[2]
+                key, _, text = body.partition(b"\0")
+                kind, body = key + b":", kind + text
             notes.setdefault(kind, body)
     data = b"".join(parts)
     image = Image.open(io.BytesIO(data), formats=["PNG"])

@@ -11,6 +11,8 @@ from retriever.imaging.colour import ColourSpace
 from retriever.imaging.depth import alpha_to_eight_bits, to_eight_bits
 
 MAX_PIXELS = 250_000_000
+# Left, top, right and bottom, as Pillow crops.
+Corners = tuple[int, int, int, int]
 
 # Pillow's own limit refuses a 200 MP phone photo. Ours is checked in `check_size`.
 if Image.MAX_IMAGE_PIXELS is not None:

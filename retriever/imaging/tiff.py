@@ -117,10 +117,9 @@ def _picture(page: TiffPage, values: Array, white: float | None) -> Raster:
         alpha = values[..., alphas[0]]
         alpha = scaled(alpha, *_range(page)) if _is_packed(page) else alpha_to_eight_bits(alpha)
         if is_premultiplied and kind == PHOTOMETRIC.SEPARATED:  # Less ink is nearer to white.
-            image = ImageChops.invert(image)
-        image = with_alpha(image, alpha, is_premultiplied)
-        if is_premultiplied and kind == PHOTOMETRIC.SEPARATED:
-            image = _inverted(image)
+            image = _inverted(with_alpha(_inverted(image), alpha, premultiplied=True))
+        else:
+            image = with_alpha(image, alpha, is_premultiplied)
     if kind == PHOTOMETRIC.MINISWHITE:
         image = _inverted(image)
     image.info["icc_profile"] = profile

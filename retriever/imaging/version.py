@@ -9,12 +9,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, JpegImagePlugin
+from PIL import Image, ImageOps, JpegImagePlugin
 
 from retriever.imaging.decode import UPRIGHT, decode
 from retriever.imaging.metadata import Fact, facts
 from retriever.imaging.raster import MAX_PIXELS
 from retriever.imaging.raw_header import is_raw
+from retriever.imaging.tags import Tag
 
 # Pillow shows all that these hold. HEIF and AVIF can hide depth maps, gain maps and video.
 OPEN_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
@@ -110,16 +111,16 @@ def _opened(data: bytes) -> Version:
     file = Image.open(io.BytesIO(data), formats=OPEN_FORMATS)
     frames = 1 if file.format == "MPO" else getattr(file, "n_frames", 1)
     exif = file.getexif()
-    bits = data[PNG_DEPTH_AT] if file.format == "PNG" else exif.get(ExifTags.Base.BitsPerSample, 8)
+    bits = data[PNG_DEPTH_AT] if file.format == "PNG" else exif.get(Tag.BitsPerSample, 8)
     is_deep = bool(np.max(bits) > 8)
     if is_deep or file.mode not in OPEN_MODES:
         is_lossy = file.format == "JPEG"
         return Version(data, _decoded(data), is_lossy, is_deep=is_deep, frames=frames)
-    samples = exif.get(ExifTags.Base.SamplesPerPixel, 1)
+    samples = exif.get(Tag.SamplesPerPixel, 1)
     jpeg, turn = None, None
     if isinstance(file, JpegImagePlugin.JpegImageFile):
         jpeg = {"qtables": file.quantization, "subsampling": JpegImagePlugin.get_sampling(file)}
-        turn = STORED.get(exif.get(ExifTags.Base.Orientation, 1))
+        turn = STORED.get(exif.get(Tag.Orientation, 1))
     file.load()
     held = facts(file, data)
     is_lossy = (

@@ -46,10 +46,9 @@ class Candidate:
             found = [*found[:1], _by_correlation(alike.max(), whole)]
         found.sort(key=lambda one: -one.votes)
         places = [mapped(one.transform, outline_of(self.grey)) for one in found]
-        is_twice = len(found) > 1 and np.abs(places[0] - places[1]).max() < SAME_PLACE * np.ptp(
-            places[0]
-        )
-        return found[:1] if is_twice else found
+        if len(found) > 1 and np.abs(places[0] - places[1]).max() < SAME_PLACE * np.ptp(places[0]):
+            return found[:1]
+        return found
 
     def slid(self, copy: Copy) -> list[Proposal]:
         """For pictures with few keypoints: the copy as a crop of this, and the reverse."""

@@ -28,8 +28,8 @@ from retriever.originals.edges import Edges
 from retriever.originals.fingerprints import codes
 from retriever.originals.keypoints import Keypoints
 
+# A print may fill little of a phone's photo, so the copy is kept in this many pixels.
 SIDE = 1600
-"""A print may fill little of a phone's photo, so the copy is kept in this many pixels."""
 SMALL_SIDE, KEYPOINT_SIDE, KEYPOINTS = 320, 352, 500
 QUADS = 12
 

@@ -24,9 +24,10 @@ from retriever.imaging.geometry import (
 )
 from retriever.originals.aligning import FINE_SIDE, Laid, Pair, aligned, realigned
 from retriever.originals.candidate import Candidate
-from retriever.originals.comparing import Agreement, as_edited, as_photographed
+from retriever.originals.comparing import Agreement, as_edited
 from retriever.originals.copy import Copy
 from retriever.originals.keypoints import Proposal
+from retriever.originals.prints import as_photographed
 
 # One picture lies within another if this share of it does. Hand-held shots differ by more.
 NESTED = 0.985

@@ -26,8 +26,10 @@ def best_first(proofs: Sequence[Proof], sizes: Sequence[tuple[int, int]]) -> lis
             for other in outlines
             if share_within(other, outline) > 0.95 and share_within(outline, other) < 0.9
         ]
-        rgb = cv2.cvtColor(proof.pair.original, cv2.COLOR_GRAY2RGB)
-        return bool(inner) and any(map(Edges(rgb).surround, inner))
+        if not inner:
+            return False
+        edges = Edges(cv2.cvtColor(proof.pair.original, cv2.COLOR_GRAY2RGB))
+        return any(map(edges.surround, inner))
 
     frames = [is_frame(number) for number in range(len(proofs))]
     fullest = max((one for one, is_so in zip(areas, frames, strict=True) if not is_so), default=1)

@@ -7,7 +7,9 @@ from datetime import datetime
 
 from sqlite_utils import Database
 
-from retriever.store.database import EACH
+from retriever.imaging.framing import Framing
+from retriever.store.database import EACH, id_list
+from retriever.store.records import framing_key
 
 _IN_FOLDER = "(m.path >= ? AND m.path < ?)"
 # The camera's clock has no time zone, so the file's time is taken as local time too.
@@ -40,10 +42,16 @@ def passing(
     return [number for (number,) in db.execute(query, values)]
 
 
+def has_undated(db: Database, framing: Framing) -> bool:
+    """Whether some file has yet to be read for its date, which format 1 did not keep."""
+    query = """SELECT 1 FROM photos INDEXED BY photos_to_date CROSS JOIN files f USING (hash)
+        WHERE taken IS NULL AND framing = ? AND f.state = 'present' AND f.root NOT NULL"""
+    return bool(db.execute(f"{query} LIMIT 1", [framing_key(framing)]).fetchone())
+
+
 def has_any_in(db: Database, folder: str) -> bool:
-    return bool(
-        db.execute(f"SELECT 1 FROM members m WHERE {_IN_FOLDER}", _bounds(folder)).fetchone()
-    )
+    query = f"SELECT 1 FROM members m WHERE {_IN_FOLDER} LIMIT 1"
+    return bool(db.execute(query, _bounds(folder)).fetchone())
 
 
 def folders(db: Database) -> set[str]:
@@ -56,7 +64,7 @@ def folders(db: Database) -> set[str]:
 def count_showing(db: Database, pictures: Iterable[int]) -> int:
     """Identical files are one picture, but a reference each."""
     query = f"SELECT count(*) FROM members WHERE picture IN {EACH}"
-    return int(db.execute(query, [json.dumps(list(pictures))]).fetchone()[0])
+    return int(db.execute(query, id_list(pictures)).fetchone()[0])
 
 
 def _bounds(folder: str) -> list[bytes]:
