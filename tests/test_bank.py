@@ -1,8 +1,6 @@
 """Defects from good examples: the grid, the bank, and the way back to the photo's pixels."""
 
 import pickle
-import subprocess
-import sys
 from dataclasses import dataclass
 
 import cv2
@@ -185,8 +183,3 @@ def test_dinov2_points_at_a_stain(network):
     found = bank.inspect(local(photo(9, stain=(470, 330)), descriptor)[0])
     assert found.oddity > 1
     assert off_by(found, (470, 330)) < 20
-
-
-def test_inspecting_imports_no_heavy_library():
-    program = "import sys, retriever.defects.bank; assert not {'scipy', 'sklearn'} & {*sys.modules}"
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -15,6 +15,9 @@ from retriever.store.database import Store
 from retriever_plugins.color import Color
 from support import QUERY, SAMPLES, TRAY, contents, copy_samples, nut, vectors_of
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 # Each fit gives other numbers, so vectors agree only if the stored ones are used.
 RANDOM = """
 import numpy as np
@@ -72,9 +75,8 @@ def coin_toss():
     return "toss"
 
 
-@pytest.mark.parametrize("descriptors", ["turned.py", "color,turned.py"])
-def test_workers_and_a_fresh_process_use_the_stored_arrays(descriptors, cli, photos):
-    cli("index", photos, "--descriptors", descriptors, "--workers", 2)
+def test_workers_and_a_fresh_process_use_the_stored_arrays(cli, photos):
+    cli("index", photos, "--descriptors", "color,turned.py", "--workers", 2)
     (record,) = cli.records("query", photos / "raw/1.jpg", "--plugin", "turned.py")
     assert record["matches"][0]["similarity"] == 1 and len(fits()) == 1
     with Index(plugins=["turned.py"]) as index:

@@ -18,6 +18,9 @@ from retriever_plugins import dinov2, mobilenet
 from retriever_plugins.networks import published, vit
 from support import QUERY, SAMPLES, nut
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 RECORDED = np.load(Path(__file__).parent / "fixtures/networks.npz")
 
 
@@ -146,10 +149,12 @@ def test_an_own_model_gets_its_size_and_normalisation(shape, tmp_path):
         assert index.export().vectors["onnx"][0] == pytest.approx([1, 0.4, 0], abs=1e-6)
 
 
-def test_a_changed_model_file_is_noticed(cli, photos):
+def test_a_changed_model_file_is_noticed(photos):
     write_model([1, 3, 8, 8])
     with pytest.raises(PluginError, match="'onnx' is broken"):
         Index().add(photos, descriptors="onnx:model=own.onnx:size=9")
-    cli("index", photos, "--descriptors", "onnx:model=own.onnx:size=8")
+    with Index() as index:
+        index.add(photos, descriptors="onnx:model=own.onnx:size=8")
     write_model([1, 3, 8, 8], "Relu")
-    assert "another file" in cli("query", QUERY, status=1).stderr
+    with Index() as index, pytest.raises(PluginError, match="another file"):
+        index.query(QUERY)

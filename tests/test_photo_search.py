@@ -4,7 +4,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import chdir, closing
 from datetime import date, datetime
 from pathlib import Path
 
@@ -19,16 +19,39 @@ from retriever.indexing import publish
 from retriever.search import lists
 from support import QUERY, SAMPLES, encoded, scene
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
+
+@pytest.fixture(scope="module")
+def _built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    with chdir(folder), Index() as index:
+        add_with_words(index, make_library(folder))
+    return folder
+
 
 @pytest.fixture
-def library(tmp_path):
+def library(_built):
+    return _built / "library"
+
+
+@pytest.fixture
+def index(_built):
+    """Of `library`. Tests share both, and change neither."""
+    with Index(_built / "index/retriever.db", [_built / "colours.py"]) as index:
+        yield index
+
+
+@pytest.fixture
+def own_library(tmp_path):
     return make_library(tmp_path)
 
 
 @pytest.fixture
-def index(library):
+def own_index(own_library):
     with Index() as index:
-        add_with_words(index, library)
+        add_with_words(index, own_library)
         yield index
 
 
@@ -46,7 +69,7 @@ def test_unlabelled_scenes_are_taken_whole_and_goods_are_not(index):
     [result] = index.query(QUERY)
     assert result.origin.photo.pictures[0].ground is None
     with Index("nuts.db") as nuts:
-        nuts.add(SAMPLES / "reference/raw", preset="classic", labels="none")
+        nuts.add(SAMPLES / "reference/raw/whole", preset="classic", labels="none")
         assert not nuts.info().scenes
 
 
@@ -57,14 +80,14 @@ def test_labelled_photos_and_photos_with_a_scale_are_not_taken_for_scenes(librar
             assert not index.info().scenes
 
 
-def test_a_scene_finds_itself_and_keeps_its_label_once_its_file_is_gone(index, library):
-    [result] = index.query(library / "red/2.jpg")
+def test_a_scene_finds_itself_and_keeps_its_label_once_its_file_is_gone(own_index, own_library):
+    [result] = own_index.query(own_library / "red/2.jpg")
     assert (names([result])[0], result.matches[0].similarity) == ("red/2", 1)
     scene(99, 400, 300).save("new.png")
-    index.label("new.png", "kept")
+    own_index.label("new.png", "kept")
     os.rename("new.png", "moved.png")
-    index.add()
-    best = index.query("moved.png")[0].matches[0]
+    own_index.add()
+    best = own_index.query("moved.png")[0].matches[0]
     assert best.label == "kept" and best.similarity > 0.95
 
 
@@ -100,19 +123,19 @@ def test_after_counts_from_the_start_of_a_date_and_before_up_to_it(index):
     assert years(after="2012-07", before=datetime(2013, 6, 15, 12, 0, 1)) == {"3"}
 
 
-def test_a_photo_without_a_date_goes_by_its_file(index, library):
-    scene(99).save(library / "plain.jpg")
-    os.utime(library / "plain.jpg", (0, datetime(2001, 5, 5).timestamp()))
-    index.add()
-    assert names(index.query(QUERY, before="2002")) == ["library/plain"]
+def test_a_photo_without_a_date_goes_by_its_file(own_index, own_library):
+    scene(99).save(own_library / "plain.jpg")
+    os.utime(own_library / "plain.jpg", (0, datetime(2001, 5, 5).timestamp()))
+    own_index.add()
+    assert names(own_index.query(QUERY, before="2002")) == ["library/plain"]
 
 
-def test_a_folder_is_named_from_here_or_from_the_library(index, library):
-    shutil.copytree(library / "blue", library / "red 2")
-    index.add()
-    for named in ("red", "library/red/", library / "red"):
-        assert folders(index.query(QUERY, top=30, in_folder=named)) == {"red"}
-    assert folders(index.query(QUERY, top=30, in_folder=["red", "green"])) == {"red", "green"}
+def test_a_folder_is_named_from_here_or_from_the_library(own_index, own_library):
+    shutil.copytree(own_library / "blue", own_library / "red 2")
+    own_index.add()
+    for named in ("red", "library/red/", own_library / "red"):
+        assert folders(own_index.query(QUERY, top=30, in_folder=named)) == {"red"}
+    assert folders(own_index.query(QUERY, top=30, in_folder=["red", "green"])) == {"red", "green"}
 
 
 @pytest.mark.parametrize("scanned_up_to", [3, 1000])
@@ -141,12 +164,12 @@ def test_examples_combine_and_are_not_their_own_matches(index, library):
     assert len(names(index.query(like=library / "red", top=30))) == 18
 
 
-def test_an_example_with_identical_copies_still_gets_a_full_list(index, library):
+def test_an_example_with_identical_copies_still_gets_a_full_list(own_index, own_library):
     for name in "ab":
-        shutil.copy(library / "red/0.jpg", library / f"{name}.jpg")
-    index.add()
+        shutil.copy(own_library / "red/0.jpg", own_library / f"{name}.jpg")
+    own_index.add()
     for options in ({}, {"text": "red"}):
-        assert len(names(index.query(like=library / "red/0.jpg", top=3, **options))) == 3
+        assert len(names(own_index.query(like=own_library / "red/0.jpg", top=3, **options))) == 3
 
 
 def test_a_crop_is_of_the_named_image_and_not_of_the_examples(index, library):
@@ -156,7 +179,7 @@ def test_a_crop_is_of_the_named_image_and_not_of_the_examples(index, library):
     assert folders(found) == {"red"}
 
 
-def test_words_in_the_place_of_a_file_are_pointed_to_text(index, cli):
+def test_words_in_the_place_of_a_file_are_pointed_to_text(cli):
     for given in (["a red bus"], ["--text", "a", "red", "bus"]):
         assert '--text "a red bus"' in cli("query", *given, status=1).stderr
 
@@ -171,15 +194,15 @@ def test_words_find_and_steer(index, library):
     assert steered[0].query == '0.jpg, but not "green"'
 
 
-def test_words_search_what_is_done_while_the_rest_is_described(library, cli):
+def test_words_search_what_is_done_while_the_rest_is_described(own_library, cli):
     for n in range(100):  # These come first by name, and take long enough to be committed.
-        tinted(100 + n, "red").save(library / f"a{n}.jpg")
+        tinted(100 + n, "red").save(own_library / f"a{n}.jpg")
     Path("pause").touch()
     Path("colours.py").write_text(
         COLOURS.replace("        mean =", "        time.sleep(0.02)\n        mean =")
     )
     options = ["--descriptors", "color,colours.py", "--labels", "none", "--workers", 1]
-    with cli.start("index", library, *options) as running:
+    with cli.start("index", own_library, *options) as running:
         try:
             assert "ready for words is slow" in running.stderr.readline()
             ask = [cli.program, "query", "--plugin", "colours.py", "--paths"]
@@ -235,7 +258,8 @@ def test_a_mistyped_example_is_not_searched_for_as_words(index):
 
 def test_the_command_gives_one_record_for_a_combined_search(index, library, cli):
     options = ["--text", "red", "--like", library / "green/0.jpg", "--before", "2012", "--top", 2]
-    [record] = cli.records("query", *options, "--in", "yellow", "--plugin", "colours.py")
+    options += ["--in", "yellow", "--db", index.path, "--plugin", *index.plugins]
+    [record] = cli.records("query", *options)
     assert {Path(match["path"]).name for match in record["matches"]} == {"0.jpg", "1.jpg"}
     assert "Name an image" in cli("query", status=2).stderr
 
@@ -243,7 +267,7 @@ def test_the_command_gives_one_record_for_a_combined_search(index, library, cli)
 @pytest.mark.parametrize(
     "command",
     [
-        ["query", SAMPLES / "reference", "--html"],
+        ["query", SAMPLES / "reference/raw", "--html"],
         ["grade", SAMPLES / "queries", "--html"],
         ["duplicates", "--near", "--html"],
     ],
@@ -255,10 +279,10 @@ def test_a_page_is_written_though_nobody_reads_the_output(samples, cli, command)
     assert "</html>" in Path("page.html").read_text()
 
 
-def test_an_index_of_format_1_reads_its_dates_before_it_filters_by_them(index):
-    with closing(sqlite3.connect(index.path)) as connection, connection:
+def test_an_index_of_format_1_reads_its_dates_before_it_filters_by_them(own_index):
+    with closing(sqlite3.connect(own_index.path)) as connection, connection:
         connection.execute("UPDATE photos SET taken = NULL")  # As the migration leaves them.
     with pytest.raises(RetrieverError, match="Run 'retriever index' once"):
-        index.query(QUERY, before="2011")
-    assert index.add().described == 0
-    assert {name[-1] for name in names(index.query(QUERY, before="2011"))} == {"0"}
+        own_index.query(QUERY, before="2011")
+    assert own_index.add().described == 0
+    assert {name[-1] for name in names(own_index.query(QUERY, before="2011"))} == {"0"}

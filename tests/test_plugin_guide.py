@@ -10,6 +10,9 @@ import pytest
 from retriever import Index, PluginError, check_descriptor
 from support import QUERY, ROOT, copy_samples, nut, write_plugin
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 GUIDE = (ROOT / "plugins/README.md").read_text("utf-8")
 EXAMPLES = dict(re.findall(r"as\s`(\w+\.py)`[^`]*(?:`[^`]+`:\s+)?```python\n(.*?)```", GUIDE, re.S))
 NETWORK = """<ir_version: 9, opset_import: ["": 20]>

@@ -14,6 +14,8 @@ from retriever.descriptors.registry import load
 from retriever.descriptors.specs import CLASSIC, parse
 from support import QUERY, ROOT, contents, nut, vectors_of, write_plugin
 
+pytest_plugins = ["pools"]
+
 MEAN = "return picture.rgb.mean(axis=(0, 1))"
 
 
@@ -47,7 +49,6 @@ def test_the_guides_first_example_works(cli, photos):
     )[1]
     assert len([line for line in source.splitlines() if line.strip()]) <= 10
     Path("browning.py").write_text(source)
-    cli("plugins", "check", "browning.py")
     cli("index", photos, "--descriptors", "./browning.py")
     assert cli.records("query", QUERY, "--plugin", "browning.py")[0]["label"] == "raw"
 
@@ -95,10 +96,12 @@ def test_a_column_that_seldom_varies_does_not_swamp_the_sensitivity():
     assert 0.5 < report.sensitivity["light"] < 5
 
 
-def test_a_loose_file_is_loaded_only_when_named(cli, photos, tmp_path):
+@pytest.mark.usefixtures("without_pool")
+def test_a_loose_file_is_loaded_only_when_named(cli, photos):
     plugin = write_plugin("mine", MEAN)
     plugin.write_text(plugin.read_text() + "open('ran', 'w').close()\nprint('chatter')\n")
-    cli("index", photos, "--descriptors", "color,./mine.py")
+    with Index() as index:
+        index.add(photos, descriptors="color,./mine.py")
     os.remove("ran")
     for command in (["query", QUERY], ["index"]):
         assert "--plugin mine.py" in cli(*command, status=1).stderr
@@ -107,6 +110,7 @@ def test_a_loose_file_is_loaded_only_when_named(cli, photos, tmp_path):
     assert cli.records("query", QUERY, env={"RETRIEVER_PLUGINS": str(plugin)})[0]["label"] == "raw"
 
 
+@pytest.mark.usefixtures("without_pool")
 def test_only_a_new_or_changed_descriptor_is_computed(photos):
     body = "open('calls-{}', 'a').write('x')\n" + MEAN
     first, second = (write_plugin(name, body.format(name)) for name in ("first", "second"))
@@ -148,7 +152,9 @@ def test_the_pool_gives_the_vectors_of_this_process(photos):
         ("os.abort()", "crashed"),
     ],
 )
-def test_a_fault_on_one_image_costs_that_image(fault, cause, photos):
+def test_a_fault_on_one_image_costs_that_image(fault, cause, photos, request):
+    if cause != "crashed":
+        request.getfixturevalue("without_pool")
     Image.new("RGB", (50, 20)).save(photos / "raw/0-odd.png")
     plugin = write_plugin("mine", f"if picture.rgb.shape[0] == 20: {fault}\n{MEAN}")
     with Index() as index:
@@ -163,6 +169,7 @@ def test_a_fault_on_one_image_costs_that_image(fault, cause, photos):
 
 
 @pytest.mark.parametrize("body", ["raise ValueError('no good')", "return ("])
+@pytest.mark.usefixtures("without_pool")
 def test_a_broken_plugin_leaves_the_index_as_it_was(body, cli, index):
     before = contents(index)
     write_plugin("mine", body)

@@ -1,6 +1,8 @@
 """Matches: by FAISS, by the map, within a class, and by chosen descriptors."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,11 @@ import pytest
 from PIL import Image
 
 from retriever import ImageError, Index, RetrieverError, UsageError
+from retriever.answering import query
 from support import FOREIGN, QUERY, SAMPLES, copy_samples, nut, scene, vectors_of, write_plugin
+
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 @pytest.mark.parametrize("via", ["faiss", "som"])
@@ -119,9 +125,9 @@ def test_using_ranks_by_those_stored_vectors_alone(samples):
         {"crop": (0, 0, 0, 1)},
     ],
 )
-def test_bad_options_are_usage_errors(index, options):
+def test_bad_options_are_usage_errors(samples, options):
     with pytest.raises(UsageError):
-        index.query(QUERY, **options)
+        samples.query(QUERY, **options)
 
 
 def test_an_open_index_sees_a_later_publication(index, photos):
@@ -131,12 +137,13 @@ def test_an_open_index_sees_a_later_publication(index, photos):
     assert index.query(QUERY)[0].matches[0].path.endswith("new.jpg")
 
 
-def test_answers_stay_whole_when_descriptors_change_midway(samples):
-    answers = samples.stream(SAMPLES / "reference")
+def test_answers_stay_whole_when_descriptors_change_midway(index, photos, monkeypatch):
+    monkeypatch.setattr(query, "ANSWER_BATCH", 2)
+    answers = index.stream(photos)
     first = next(answers)
     Index().add(descriptors="color")
     rest = list(answers)
-    assert len(rest) == 179 and len(vectors_of(rest[-1])) == 1 < len(vectors_of(first))
+    assert len(rest) == 5 and len(vectors_of(rest[-1])) == 1 < len(vectors_of(first))
     assert all(one.matches[0].path == one.query for one in rest)
 
 
@@ -173,5 +180,14 @@ def test_no_option_for_the_matches_moves_a_verdict(index):
     def verdicts(**options):
         return [(r.label, r.confidence, r.reason) for r in index.query(images, **options)]
 
+    plain = verdicts()
     for options in ({"top": 1}, {"top": 50}, {"in_label": "raw"}, {"using": "lbp"}, {"via": "som"}):
-        assert verdicts(**options) == verdicts()
+        assert verdicts(**options) == plain
+
+
+def test_a_plain_query_imports_nothing_of_the_other_searches_or_of_settling():
+    program = "import sys; from retriever.answering import finding, lot; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    unused = {"lots.assessment", "originals", "answering.words"}
+    unused = {"scipy", "sklearn", *(f"retriever.{name}" for name in unused)}
+    assert not unused & set(done.stdout.decode().split())

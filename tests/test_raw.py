@@ -20,6 +20,9 @@ from retriever.imaging.decode import decode
 from retriever.imaging.raw_header import dates, is_raw
 from support import encoded, nut, scene
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 Tag = ExifTags.Base
 SENSOR, PREVIEW = scene(1, 720, 480), scene(2, 360, 240)
 WRITTEN, TAKEN = "2018:03:04 05:06:07", datetime(2018, 3, 4, 5, 6, 7)
@@ -152,6 +155,22 @@ def test_a_raw_file_and_its_jpeg_are_one_piece_of_evidence(photos):
     shoot(photos / "rare", number=9)
     with Index() as index:
         assert index.add(photos, descriptors="color", workers=1).support.untested == ["rare"]
+
+
+def test_a_search_shows_a_raw_file_and_its_jpeg_as_one_match(index, photos):
+    def names(*images, **options):
+        [result] = index.query(*images, top=3, **options)
+        return [Path(match.path).name for match in result.matches]
+
+    shot = shoot(photos / "raw", number=9)
+    index.add()
+    for image in (shot, shot.with_suffix(".jpg")):
+        for options in ({}, {"using": "color"}, {"via": "som"}):
+            first, *others = names(image, **options)
+            assert first == image.name and len(others) == 2 and "shot" not in str(others)
+        assert len(found := names(like=image)) == 3 and "shot" not in str(found)
+    assert len(found := names(like=nut(number=9))) == 3 and str(found).count("shot") == 1
+    assert set(names(shot, original=True)) == {"shot.DNG", "shot.jpg"}
 
 
 def test_a_folder_is_asked_about_once_for_each_shot(index):

@@ -3,11 +3,15 @@
 import os
 
 import numpy as np
+import pytest
 import tifffile
 from PIL import Image
 
 from retriever import Index
 from support import nut
+
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 def deep(path, image, white, light=1.0):
