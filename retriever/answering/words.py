@@ -3,7 +3,7 @@
 import logging
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -99,10 +99,8 @@ class Reading:
 def _command_that_adds_words(snapshot: Snapshot) -> str:
     """The preset would take a grading index's descriptors and objects away."""
     state = snapshot.state
-    names = [
-        ":".join([one.name + ".py" * one.loose, *map("=".join, one.parameters)])
-        for one in state.descriptors
-    ]
+    specs = (with_file(one, snapshot.plugins) for one in state.descriptors)
+    names = [replace(one, name=short_path(one.file or one.name)).spelled for one in specs]
     is_library = state.framing.is_scene or not snapshot.classes
     if is_library and set(names) <= set(PRESETS["balanced"]):
         choice = ["--preset", "photos"]

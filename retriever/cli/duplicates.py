@@ -1,13 +1,13 @@
 """`retriever duplicates`."""
 
+import shlex
 from collections import Counter
 from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from retriever.cli import options, terminal
+from retriever.cli import answers, options, terminal
 from retriever.errors import UsageError
 from retriever.text import counted, short_path
 
@@ -38,7 +38,7 @@ def run(
     plugin: options.Plugins = None,
 ) -> None:
     """List identical files and resized or recompressed copies. Nothing is deleted."""
-    from retriever.report.saving import check_output, save
+    from retriever.report.saving import save
     from retriever.study.aside import check_folder
 
     form = options.one_of(json=as_json, csv=as_csv, paths=paths)
@@ -49,8 +49,7 @@ def run(
             moved = index.move_back(move_back)
         _tell(moved, f"Moved {counted(len(moved.files), 'file')} back.")
         return
-    if html:
-        check_output(html, ".html", ".htm")
+    answers.check_page(html)
     with options.opened(db, plugin) as index:
         if move_to:
             check_folder(move_to, index.roots)
@@ -67,9 +66,10 @@ def run(
             terminal.say(f"Wrote {html}.")
         if aside:
             did = f"Moved {counted(len(aside.files), 'file')} to {move_to}."
-            undo = f"retriever duplicates --move-back {quote(str(move_to))}"
-            undo += f" --db {quote(str(db))}" if db else ""
-            _tell(aside, f"{did} To undo that: {undo}" if aside.files else "Nothing was moved.")
+            undo = ["retriever", "duplicates", "--move-back", move_to, *["--db", db] * bool(db)]
+            undo += [part for file in plugin or () for part in ("--plugin", file)]
+            did += f" To undo that: {shlex.join(map(str, undo))}"
+            _tell(aside, did if aside.files else "Nothing was moved.")
 
 
 def _list(groups: list["Duplicates"], form: str) -> None:

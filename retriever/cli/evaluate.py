@@ -54,11 +54,11 @@ def run(
     with options.opened(db, plugin) as index:
         found = index.evaluate(folder, compare=compare or [], split=split)
         if report:
-            from retriever.report.pages import evaluation_files
-
             if found.detection:
                 files = detection.report_files(index, found, found.detection)
             else:
+                from retriever.report.evaluation import evaluation_files
+
                 files = evaluation_files(index, found)
             for name in files:
                 check_output(report / name)
@@ -71,7 +71,7 @@ def run(
             mistakes = [mistake_row(one) for one in score.mistakes]
             terminal.write_json({"method": found.method, **asdict(score), "mistakes": mistakes})
     elif form == "csv":
-        terminal.write_csv(score_row(one) | {"weight": one.weight} for one in found.scores)
+        terminal.write_csv(map(score_row, found.scores))
     else:
         _print(found)
     terminal.RESULTS.flush()
@@ -158,10 +158,8 @@ def _details(score: "Score") -> None:
     terminal.table(["", ""], facts.items())
     classes, heading = score.classes, "class"
     if len(classes) > MOST_CLASSES:
-        classes, heading = (
-            sorted(classes, key=lambda one: one.recall or 0)[:MOST_CLASSES],
-            "weakest classes",
-        )
+        classes = sorted(classes, key=lambda one: one.recall or 0)[:MOST_CLASSES]
+        heading = "weakest classes"
     terminal.write()
     terminal.table(
         [heading, ">tested", ">precision", ">recall"],
@@ -183,12 +181,11 @@ def _details(score: "Score") -> None:
         terminal.write()
         rows = (
             [
-                name_of(image.path, image.object),
-                image.label,
+                name_of(one.image.path, one.image.object),
+                one.image.label,
                 one.predicted,
                 sureness(one.confidence),
             ]
             for one in score.mistakes[:MOST_MISTAKES]
-            for image in [one.image]
         )
         terminal.table(["most likely mislabelled", "label", "seems", ">sure"], rows)

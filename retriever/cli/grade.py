@@ -132,11 +132,10 @@ def _sort(index: "Index", lots: list["Lot"], images: list[str], folder: Path) ->
 def _say_what_is_next(lots: list["Lot"], output: Path | None) -> None:
     is_open = any(lot.record.limits and lot.to_check for lot in lots)
     if output and (is_open or not any(lot.record.limits for lot in lots)):
+        again = ", and grade the lot again." if is_open else ""
         terminal.say(
             f"Wrote {output}. In the rows marked under 'check', change a wrong 'label', or put yes "
-            f"under 'confirmed'. Then run: retriever label --from {output}"
-            + ", and grade the lot again."
-            * is_open
+            f"under 'confirmed'. Then run: retriever label --from {output}{again}"
         )
     elif output:
         terminal.say(f"Wrote {output}")

@@ -62,7 +62,7 @@ def _needing_a_person(lot: Lot) -> list[Result]:
 
 
 def _results_table(results: list[Result], to_check: list[Result]) -> None:
-    """A folder that all share, and each reason that a whole verdict shares, are said once."""
+    """A folder that all share is left out, and each verdict's usual reason is said once."""
     names = [name_of(one.query, one.number) for one in results]
     folders = {os.path.dirname(name) for name in names}
     folder = folders.pop() + os.sep if len(folders) == 1 else ""
@@ -93,10 +93,11 @@ def _results_table(results: list[Result], to_check: list[Result]) -> None:
 def print_summaries(summaries: Sequence[Summary], form: str) -> None:
     if form == "csv":
         terminal.write_csv(summary_rows(summaries))
-    for number, one in enumerate(() if form == "csv" else summaries):
-        if form == "json":
+    elif form == "json":
+        for one in summaries:
             terminal.write_json(asdict(one))
-        else:
+    else:
+        for number, one in enumerate(summaries):
             if number:
                 terminal.write()
             _summary_table(one)
@@ -109,7 +110,8 @@ def _summary_table(summary: Summary) -> None:
     terminal.paragraph(f"{title}: {counted(summary.objects, 'object')}; {told}", style="bold")
     if not summary.photo:
         about = [summary.name, summary.supplier and f"from {summary.supplier}", summary.date]
-        about += [(summary.checked and f"{summary.checked:,} checked by {summary.checker}") or None]
+        if summary.checked:
+            about.append(f"{summary.checked:,} checked by {summary.checker}")
         terminal.paragraph(", ".join(filter(None, about)))
     if summary.classes:
         mean = [">mean mm"] * bool(summary.sizes)

@@ -12,6 +12,9 @@ from retriever.text import estimate
 
 if TYPE_CHECKING:
     from retriever.lots.comparison import Comparison
+    from retriever.lots.summary import Summary
+
+ESTIMATE = ("share", "low", "high")
 
 
 def run(
@@ -68,34 +71,33 @@ def run(
 
 
 def _print(comparison: "Comparison", by: str | None, form: str) -> None:
-    rows: list[dict[str, Any]] = [asdict(group) for group in comparison.by(by)] if by else []
-    for lot in () if by else comparison.lots:
-        keys = ("id", "date", "name", "supplier", "objects", "checked", "result")
-        found = comparison.estimate(lot) or (None,) * 3
-        shares = (value and round(value, 4) for value in found)
-        rows.append(
-            {key: getattr(lot, key) for key in keys}
-            | dict(zip(("share", "low", "high"), shares, strict=True))
-        )
+    if by:
+        rows = records = [asdict(group) for group in comparison.by(by)]
+    else:
+        records = [asdict(lot) for lot in comparison.lots]
+        rows = [_row(lot, comparison) for lot in comparison.lots]
     if form == "json":
-        for record in rows if by else map(asdict, comparison.lots):
+        for record in records:
             terminal.write_json(record)
     elif form == "csv":
         terminal.write_csv({**row, "of": comparison.what} for row in rows)
     elif rows:
-        keys_shown = list(rows[0])[:-3]
+        keys = [key for key in rows[0] if key not in ESTIMATE]
         headings = [
             ">" * isinstance(rows[0][key], int) + (by if by and key == "name" else key)
-            for key in keys_shown
+            for key in keys
         ]
         terminal.table(
             [*headings, f">{comparison.what}" if comparison.name else ""],
-            (
-                [
-                    *(row[key] for key in keys_shown),
-                    (row["share"] is not None and estimate(row["share"], row["low"], row["high"]))
-                    or None,
-                ]
-                for row in rows
-            ),
+            ([*map(row.get, keys), _share(row)] for row in rows),
         )
+
+
+def _row(lot: "Summary", comparison: "Comparison") -> dict[str, Any]:
+    keys = ("id", "date", "name", "supplier", "objects", "checked", "result")
+    shares = (value and round(value, 4) for value in comparison.estimate(lot) or (None,) * 3)
+    return {key: getattr(lot, key) for key in keys} | dict(zip(ESTIMATE, shares, strict=True))
+
+
+def _share(row: dict[str, Any]) -> str:
+    return "" if row["share"] is None else estimate(*(row[key] for key in ESTIMATE))

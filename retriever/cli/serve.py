@@ -36,7 +36,8 @@ def run(
 
     from retriever.answering.keeping import LotQuery
     from retriever.progress import quietly
-    from retriever.web.desk import Desk, pasted_path
+    from retriever.web.desk import Desk
+    from retriever.web.pasting import pasted_path
     from retriever.web.server import serve
 
     def on_ready(address: str) -> None:

@@ -19,11 +19,8 @@ def tell_run(run: "IndexRun", did: str, in_full: bool = True) -> None:
     for skipped in run.skipped[:MOST_SKIPS] if in_full else ():
         terminal.warn(f"Skipped {short_path(skipped.path)}: {skipped.cause}")
     left = [counted(len(run.skipped), "file") + " skipped"] if run.skipped else []
-    left += (
-        [f"{counted(len(run.unsupported), 'file')} of an unsupported type"]
-        if run.unsupported
-        else []
-    )
+    if run.unsupported:
+        left.append(f"{counted(len(run.unsupported), 'file')} of an unsupported type")
     classes = (
         f" in {counted(run.classes, 'class', 'classes')}" if run.classes else ", with no labels"
     )
@@ -49,7 +46,8 @@ def tell_run(run: "IndexRun", did: str, in_full: bool = True) -> None:
 def _is_chance(support: "Support") -> bool:
     """Whether well-filled classes are told apart little better than by guessing."""
     guessing = 1 / max(len(support.recall), 1)
-    return not support.more_photos and (support.accuracy or 1) < guessing + (1 - guessing) / 4
+    is_measured = support.accuracy is not None and not support.more_photos
+    return is_measured and (support.accuracy or 0) < guessing + (1 - guessing) / 4
 
 
 def support_in_words(support: "Support", classes: int) -> str:

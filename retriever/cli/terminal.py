@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from retriever.progress import quietly
 from retriever.text import printable
 
 if TYPE_CHECKING:
@@ -69,8 +70,12 @@ def write_path(path: str) -> None:
 
 
 def show(renderable: Any) -> None:
+    """Without the spaces by which rich fills each line."""
+    with console().capture() as drawn:
+        console().print(renderable)
     _clear_bar(is_result=True)
-    console().print(renderable)
+    for line in drawn.get().splitlines():
+        print(line.rstrip(), file=RESULTS)
 
 
 def paragraph(text: str, stderr: bool = False, style: str = "") -> None:
@@ -110,18 +115,14 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in rows:
         cells = ("" if cell is None else str(cell) for cell in row)
         grid.add_row(*(Text(printable(cell), TONES.get(cell, "")) for cell in cells))
-    with console().capture() as drawn:
-        console().print(grid)
-    _clear_bar(is_result=True)
-    for line in drawn.get().splitlines():
-        print(line.rstrip(), file=RESULTS)
+    show(grid)
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """A bar with the time left, if stderr is a terminal."""
     if not sys.stderr.isatty():
-        yield lambda stage, done, total: None
+        yield quietly
         return
     from rich import progress
 
@@ -139,10 +140,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     def report(stage: str, done: int, total: int) -> None:
         if total == 1:
             return
-        if not bar.tasks or (bar.tasks[0].description, bar.tasks[0].total) != (
-            stage,
-            total or None,
-        ):
+        if [(one.description, one.total) for one in bar.tasks] != [(stage, total or None)]:
             for task in bar.task_ids:
                 bar.remove_task(task)
             bar.add_task(stage, total=total or None, count="")

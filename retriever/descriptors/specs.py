@@ -35,6 +35,15 @@ class DescriptorSpec:
     file: str | None = None
 
     @property
+    def spelled(self) -> str:
+        """The name and the parameters, as `parse` reads them.
+
+        >>> parse("glcm:levels=16,weight=2")[0].spelled
+        'glcm:levels=16:weight=2'
+        """
+        return ":".join([self.name, *map("=".join, self.parameters)])
+
+    @property
     def weight(self) -> float | None:
         """If the user gave one."""
         return next((float(text) for key, text in self.parameters if key == WEIGHT), None)

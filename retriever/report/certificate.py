@@ -12,8 +12,8 @@ from retriever.lots.assessment import Assessment, measured
 from retriever.lots.record import LotObject, LotRecord
 from retriever.lots.summary import Summary
 from retriever.report.naming import provenance, tails
-from retriever.report.pages import templates
 from retriever.report.pictures import data_url
+from retriever.report.templating import filled
 
 MOST_CLASSES, PICTURES_A_ROW = 8, 7
 # Heights in millimetres, as printed in a wide font: what the page's text leaves free, and what a
@@ -24,8 +24,7 @@ PICTURE_SIDE, BARS = 240, 24
 
 def certificates(index: Index, lots: Sequence[LotRecord]) -> bytes:
     pages = [_page(index, lot) for lot in lots]
-    page = templates().get_template("certificate.html")
-    return page.render(pages=pages, provenance=provenance(index)).encode(errors="replace")
+    return filled("certificate.html", pages=pages, provenance=provenance(index))
 
 
 def _page(index: Index, lot: LotRecord) -> dict[str, Any]:

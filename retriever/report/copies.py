@@ -4,14 +4,11 @@ import os
 from collections.abc import Sequence
 from math import isqrt
 
-from rich.filesize import decimal
-
 from retriever.index import Index, PathName
 from retriever.report.gallery import Gallery
-from retriever.report.pages import templates
+from retriever.report.templating import filled
 from retriever.results import Match
 from retriever.study.duplicates import Copy, Duplicates
-from retriever.text import short_path
 
 # The pictures get smaller as they get more, so that the page stays quick to open.
 PAGE_PIXELS, SMALLEST_SIDE, LARGEST_SIDE = 50_000_000, 96, 400
@@ -28,19 +25,12 @@ def copies_page(index: Index, groups: list[Duplicates], prefer: Sequence[PathNam
         """Identical files share one."""
         return gallery(Match(shown[one.content], None, 0))
 
-    return (
-        templates()
-        .get_template("duplicates.html")
-        .render(
-            gallery=gallery,
-            groups=groups,
-            spare=[one for one in every if one.mark == "spare"],
-            look=[one for one in every if one.mark == "look"],
-            prefer=[os.fspath(folder) for folder in prefer],
-            picture=picture,
-            in_bytes=decimal,
-            short=short_path,
-            folder=lambda path: short_path(os.path.dirname(path) + os.sep) or f".{os.sep}",
-        )
-        .encode(errors="replace")
+    return filled(
+        "duplicates.html",
+        gallery=gallery,
+        groups=groups,
+        spare=[one for one in every if one.mark == "spare"],
+        look=[one for one in every if one.mark == "look"],
+        prefer=[os.fspath(folder) for folder in prefer],
+        picture=picture,
     )

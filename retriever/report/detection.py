@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from retriever.index import Index
-from retriever.report.conclusions import Conclusion
+from retriever.report.conclusions import MOST_NAMED, Conclusion
 from retriever.report.gallery import Gallery
 from retriever.report.naming import FileNames, folders
-from retriever.report.pages import templates
+from retriever.report.templating import filled
 from retriever.sheets.writing import csv_bytes
 from retriever.study.detection import PARTS, Detection, Flagged, Misjudged
 from retriever.study.evaluate import Evaluation
@@ -18,7 +18,6 @@ from retriever.text import counted, listed, percent
 # The limit is set to flag about 5% of good objects, and a few more come by chance.
 MANY_ALARMS = 0.1
 WELL_CAUGHT = 0.9
-MOST_NAMED = 3
 
 
 def conclusion(found: Detection) -> Conclusion:
@@ -93,8 +92,8 @@ def _row(one: Misjudged) -> dict[str, Any]:
 def report_files(index: Index, evaluation: Evaluation, found: Detection) -> dict[Path, bytes]:
     """The page and its tables, by file name."""
     wrong = [*found.missed, *found.alarms]
-    page = templates().get_template("detection.html")
-    text = page.render(
+    page = filled(
+        "detection.html",
         gallery=Gallery(index),
         found=found,
         notes=evaluation.notes,
@@ -104,7 +103,7 @@ def report_files(index: Index, evaluation: Evaluation, found: Detection) -> dict
         names=FileNames(index, (one.image.path for one in wrong)),
     )
     return {
-        Path("index.html"): text.encode(errors="replace"),
+        Path("index.html"): page,
         Path("flagged.csv"): csv_bytes(rows(found)),
         Path("mistakes.csv"): csv_bytes(map(_row, wrong)),
     }

@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
@@ -19,7 +20,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from retriever.arrays import Array
 from retriever.classify.calibration import DEFAULT_MAX_ERROR
@@ -75,6 +76,11 @@ def _legend(on: Axes, colours: Iterable[str], names: Iterable[str], **options: A
     on.legend([Patch(color=colour) for colour in colours], list(names), **options)
 
 
+def _in_percent(axis: Axis, ticks: int = 5) -> None:
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
+
+
 def confusion(table: Confusion) -> Draw:
     def draw(figure: Figure, spelled: Lettering) -> None:
         counts, size = np.array(table.counts), len(table.names)
@@ -106,8 +112,7 @@ def accepted_against_error(scores: list[Score]) -> Draw:
         axes.axhline(DEFAULT_MAX_ERROR, color="grey", linestyle=":")
         axes.set(xlim=(0, 1), ylim=(-0.002, None), title="Mistakes against checking")
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(PercentFormatter(1))
+            _in_percent(axis, 6)
         _legend(
             axes,
             [str(colour) for colour in colours],
@@ -127,8 +132,7 @@ def accuracies(scores: list[Score]) -> Draw:
             axes.plot(score.accuracy, row, "o", color=line.get_color())
         axes.set_yticks(range(len(scores)), [spelled(score.name) for score in scores])
         axes.set_ylim(len(scores) - 0.5, -0.5)
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        _in_percent(axes.xaxis)
 
     return draw
 
@@ -232,9 +236,8 @@ def lots_compared(comparison: Comparison) -> Draw:
         for lot in comparison.lots:
             if lot.objects and (found := comparison.estimate(lot)):
                 # The lots of one day stand side by side.
-                day: Any = date2num(date.fromisoformat(lot.date or "")) + 0.9 * (
-                    1 - 0.8 ** at_day[lot.date]
-                )
+                day: Any = date2num(date.fromisoformat(lot.date or ""))
+                day += 0.9 * (1 - 0.8 ** at_day[lot.date])
                 at_day[lot.date] += 1
                 colour = colours[lot.supplier or NO_SUPPLIER]
                 time.plot([day, day], found[1:], color=colour, alpha=0.45, linewidth=2)
@@ -264,8 +267,7 @@ def lots_compared(comparison: Comparison) -> Draw:
         side.set_yticks(range(len(names)), names)
         side.set(title="By supplier", ylim=(len(names) - 0.4, -0.6), xlim=(0, None))
         for axis in (time.yaxis, side.xaxis):
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+            _in_percent(axis)
         return (
             f"{counted(len(comparison.lots), 'lot')}. A dot is one lot, in its supplier's colour. "
             "Its line is the range that holds the true share about 95 times in 100, so lots or "

@@ -81,7 +81,7 @@ def lot_row(result: Result, given: str | None = None, is_next: bool = False) -> 
         **_finding(result),
     }
     for rank in range(1, SHEET_MATCHES + 1):
-        match = next(iter(result.matches[rank - 1 :]), None)
+        match = result.matches[rank - 1] if rank <= len(result.matches) else None
         row[f"match_{rank}"] = match and match.path
         row[f"match_{rank}_label"] = match and match.label
         row[f"match_{rank}_similarity"] = match and match.similarity
@@ -117,6 +117,7 @@ def score_row(score: Score) -> dict[str, Any]:
         "balanced_accuracy": score.balanced_accuracy,
         **{f"precision_at_{rank}": value for rank, value in score.precision_at.items()},
         **own("mean_average_precision accepted wrong_among_accepted describe_ms classify_ms"),
+        "weight": score.weight,
     }
     return {key: round(one, 4) if isinstance(one, float) else one for key, one in row.items()}
 

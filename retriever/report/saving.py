@@ -4,7 +4,6 @@ A file is our own if its hash is in the user's state folder. That holds for ever
 wherever it has been moved, and stops holding at the first edit.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from platformdirs import user_state_path
 
 from retriever.atomic import replacing
 from retriever.errors import RetrieverError, UsageError
+from retriever.study.transfer import digest
 
 Loss = Callable[[Path], str | None]
 """Says what replacing an edited file would lose; None if nothing."""
@@ -58,9 +58,7 @@ def save(path: Path, data: bytes, loss: Loss = _anything) -> None:
 
 
 def _receipt(path: Path) -> Path:
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return user_state_path("retriever", appauthor=False) / "outputs" / digest
+    return user_state_path("retriever", appauthor=False) / "outputs" / digest(path)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from retriever.atomic import replacing
 from retriever.imaging.scan import is_within, mark_as_output
+from retriever.study import transfer
 
 LIST_NAME = ".retriever-sorted"
 ASIDE = ("review", "unknown")
@@ -60,7 +61,7 @@ class SortedFolder:
 
     def _digest(self, path: str) -> str:
         if path not in self._digests:
-            self._digests[path] = hashlib.sha256((self.folder / path).read_bytes()).hexdigest()
+            self._digests[path] = transfer.digest(self.folder / path)
         return self._digests[path]
 
     def _found(self, size: int, digest: str) -> str | None:

@@ -19,7 +19,7 @@ from retriever.results import Result
 from retriever.text import short_path
 
 _FORBIDDEN = re.compile(r'[<>:"\\|?*\x00-\x1f\x7f]|^\.|[. ]$')
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 
 
 def check_target(
@@ -100,8 +100,17 @@ def _subfolders(index: Index, results: list[Result]) -> list[str]:
 def _as_folder(label: str) -> str:
     """A relative path that stays inside the folder, and that every system allows."""
     parts = [_FORBIDDEN.sub("_", part[:60]) or "_" for part in label.split("/")]
-    path = "/".join(f"_{part}" if _RESERVED.fullmatch(part) else part for part in parts)
+    path = "/".join(map(no_device, parts))
     return f"class-{path}" if parts[0].lower() in ASIDE else path
+
+
+def no_device(name: str) -> str:
+    """Windows takes a file or folder of some names for a device.
+
+    >>> [no_device(name) for name in ("COM1", "nul.a", "comb")]
+    ['_COM1', '_nul.a', 'comb']
+    """
+    return f"_{name}" if _DEVICE.fullmatch(name) else name
 
 
 def _files(results: list[Result], framing: Framing) -> list[tuple[str, bytes]]:

@@ -53,10 +53,8 @@ def is_annotated(path: Path) -> bool:
 
 
 def _is_marked(cell: Any) -> bool:
-    font, is_formula = (
-        cell.font,
-        cell.data_type == "f" and cell.value not in ("=TRUE()", "=FALSE()"),
-    )
+    font = cell.font
+    is_formula = cell.data_type == "f" and cell.value not in ("=TRUE()", "=FALSE()")
     is_coloured = font.color and font.color.type == "rgb" and font.color.rgb[2:] != "000000"
     return any(
         [is_formula, is_coloured, cell.comment, cell.fill.fill_type, font.strike, font.b, font.i]

@@ -57,10 +57,8 @@ class Explanation:
 
 def _plain(recipe: Recipe, definition: str) -> dict[int, str]:
     """The features to speak of, by column. Of a built-in one's, only those that have words."""
-    descriptor, is_built_in = (
-        recipe.descriptor(definition),
-        recipe.specs[definition].name in CLASSIC,
-    )
+    descriptor = recipe.descriptor(definition)
+    is_built_in = recipe.specs[definition].name in CLASSIC
     features = enumerate(descriptor.features)
     return {n: name for n, name in features if name in descriptor.words or not is_built_in}
 
@@ -91,9 +89,8 @@ def explain(reader: Reader, first: str, second: str) -> Explanation:
     counts = np.array([side.count(axis=0) for side in values])
     # A feature that most of a class lacks, as shape without an object, does not describe it.
     usable: Array = (2 * counts[0] >= len(values[0])) & (2 * counts[1] >= len(values[1]))
-    gaps: Array = ((means[0] - means[1]) / (spread + 1e-3 * abs(means[0]) + 1e-6)).filled(
-        0
-    ) * usable
+    spread = spread + 1e-3 * abs(means[0])
+    gaps: Array = usable * ((means[0] - means[1]) / (spread + 1e-6)).filled(0)
     every: list[Difference] = []
     for key in named:
         descriptor = recipe.descriptor(key)
@@ -111,7 +108,7 @@ def explain(reader: Reader, first: str, second: str) -> Explanation:
     ][:IN_WORDS]
     shown = [*worded, *(column for column in strongest if column not in worded)][:SHOWN]
 
-    # The plot is of the plainly worded features where there are any, as in the thesis.
+    # The plot is of the plainly worded features where there are any.
     plotted = [n for n, one in enumerate(every) if (one.word and usable[n]) or n in shown]
     joined = np.ma.vstack(values)[:, plotted]
     standard = ((joined - joined.mean(axis=0)) / (joined.std(axis=0) + 1e-9)).filled(0)

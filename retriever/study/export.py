@@ -18,7 +18,7 @@ from retriever.store import listing, references, vectors
 
 T = TypeVar("T")
 FUSED, RANKED = "fused", "ranked"
-RESERVED = ("paths", "objects", "labels", FUSED, RANKED, "file", "allow_pickle")
+RESERVED = ("paths", "objects", "labels", FUSED, RANKED)
 
 
 @dataclass(frozen=True)

@@ -41,10 +41,7 @@ def info(store: Store) -> Info:
             corrections=corrections.count(db),
             pending=pending(db),
             roots=files.root_paths(db),
-            descriptors=[
-                ":".join([spec.name, *map("=".join, spec.parameters)])
-                for spec in made_with.descriptors
-            ],
+            descriptors=[spec.spelled for spec in made_with.descriptors],
             each_object=made_with.framing.each_object,
             mm_per_pixel=made_with.framing.mm_per_pixel,
             coin_mm=made_with.framing.coin_mm,

@@ -11,6 +11,7 @@ from retriever.results import Match
 RANKS = (1, 5, 10)
 CURVE_POINTS = 50
 MISTAKES = 48
+# A class that is recognised no more often than this lacks examples; its labels are not to blame.
 LEARNED_RECALL = 0.5
 
 
@@ -123,7 +124,6 @@ class Score:
         surest = np.argsort(-trial.confidence, kind="stable")
         errors = np.cumsum(~right[surest]) / np.arange(1, len(right) + 1)
         steps = len(right) - 1 - evenly(len(right), CURVE_POINTS)[::-1]
-        # Where most of a class is missed, it lacks examples; its labels are not to blame.
         learned = {one.name for one in classes if (one.recall or 0) > LEARNED_RECALL}
         wrong = {
             trial.images[row]: row

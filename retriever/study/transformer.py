@@ -59,10 +59,8 @@ class Describer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if y is not None and len(y) != len(tasks):
             raise UsageError(f"There are {len(tasks):,} images, and {len(y):,} labels.")
         if learners := {name: one for name, one in self._loaded.items() if learns(one)}:
-            rows, every = (
-                evenly(len(tasks), MOST_PICTURES),
-                [None] * len(tasks) if y is None else list(y),
-            )
+            rows = evenly(len(tasks), MOST_PICTURES)
+            every = [None] * len(tasks) if y is None else list(y)
             pictures = list(self._pictures(tasks[row] for row in rows))
             labels = [None if every[row] is None else str(every[row]) for row in rows]
             for name, one in learners.items():

@@ -96,10 +96,8 @@ class Bench:
             space, points = self.relearned(turn)
             novelty = Novelty.fit(space, points, sample.labels, sample.groups)
             bench = Bench(replace(self.grader, space=space, novelty=novelty), sample, points)
-        examples, scores = (
-            sample.examples(bench.grader.space, bench.points),
-            tested.scores[fold.test],
-        )
+        examples = sample.examples(bench.grader.space, bench.points)
+        scores = tested.scores[fold.test]
         if plan.splits or self.relearned:
             scores = tested.fit(examples.only(fold.train)).scores(examples.points[fold.test])
         distances, trials = fold_distances(examples, fold, self._metric.is_learned), {}

@@ -1,9 +1,9 @@
 """The page itself, and the routes of each of its parts."""
 
 import mimetypes
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -11,10 +11,10 @@ from retriever.errors import ImageError, RetrieverError, UsageError
 from retriever.labelling import actions
 from retriever.results import Match
 from retriever.store import unlearned
-from retriever.web import browsing, checking, copies, finding, lot_photos, lots, mapping
+from retriever.web import checking, copies, finding, lot_photos, lots, map_tab, reference_tab
 from retriever.web.desk import Desk, TheDesk
 from retriever.web.guard import Guard
-from retriever.web.parameters import Id
+from retriever.web.parameters import Id, Side
 from retriever.web.rendering import as_json, for_the_page, picture, rendered
 
 
@@ -27,7 +27,7 @@ def create_app(desk: Desk, port: int, token: str) -> FastAPI:
     app.get("/status")(_status)
     app.get("/references/{number}")(_reference)
     app.post("/actions/{number}/{way}")(_turn)
-    for part in (finding, copies, lots, checking, lot_photos, browsing, mapping):
+    for part in (finding, copies, lots, checking, lot_photos, reference_tab, map_tab):
         app.include_router(part.routes)
     # Windows takes file types from its registry, where .js is often plain text.
     mimetypes.add_type("text/javascript", ".js")
@@ -50,9 +50,7 @@ def _status(desk: TheDesk) -> Response:
     return as_json(labels | {"problem": desk.refitter.problem, "grading": desk.grading})
 
 
-def _reference(
-    desk: TheDesk, number: Id, side: Annotated[int, Query(ge=16, le=2048)] = 256
-) -> Response:
+def _reference(desk: TheDesk, number: Id, side: Side = 256) -> Response:
     return picture(desk.index.thumbnail(Match("", None, 0, id=number), side))
 
 

@@ -13,19 +13,20 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from fastapi import Path as InPath
 from pydantic import Field
-from rich.filesize import decimal
 
 from retriever.errors import UsageError
 from retriever.results import Match
 from retriever.store import files
 from retriever.study.aside import Aside
 from retriever.study.duplicates import Copy
-from retriever.text import counted, short_path
+from retriever.text import counted
 from retriever.web.desk import Desk, TheDesk
-from retriever.web.parameters import Upload
+from retriever.web.parameters import Side, Upload
 from retriever.web.rendering import as_json, picture, rendered
+from retriever.web.views import Page
 from retriever.web.warned import as_lines, warnings_of
 
+GROUPS_A_PAGE = 50
 Folders = Annotated[list[Annotated[str, Field(pattern=r"^[^\x00]+$")]] | None, Query()]
 routes = APIRouter()
 
@@ -82,28 +83,30 @@ def move_back(desk: TheDesk) -> Response:
 
 @routes.get("/find/copies")
 def copies(desk: TheDesk, near: bool = False, prefer: Folders = None) -> Response:
+    """All pages come at once, so that turning one compares nothing again."""
     with warnings_of(desk.index) as warnings:
         groups = desk.index.duplicates(near, prefer)
     spare = [one for group in groups for one in group.files if one.mark == "spare"]
+    pages = [Page.of(groups, n, GROUPS_A_PAGE) for n in range(0, len(groups), GROUPS_A_PAGE)]
     html = rendered(
         "copies.html",
+        pages=pages,
         groups=groups,
         spare=spare,
         warnings=warnings,
         missing=desk.index.missing_roots,
         folder=str(folder := _spare_folder(desk)),
         aside=_count_aside(folder),
-        in_bytes=decimal,
-        short=short_path,
     )
-    return as_json({"html": html, "spare": [one.path for one in spare]})
+    drawn = [rendered("copy_groups.html", page=page) for page in pages]
+    return as_json({"html": html, "pages": drawn, "spare": [one.path for one in spare]})
 
 
 @routes.get("/find/photos/{content}")
 def photo(
     desk: TheDesk,
     content: Annotated[str, InPath(pattern="^[0-9a-f]{64}$")],
-    side: Annotated[int, Query(ge=16, le=2048)] = 400,
+    side: Side = 400,
 ) -> Response:
     """An indexed file, whole, by its SHA-256."""
     with desk.store.reading() as db:

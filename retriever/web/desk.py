@@ -1,14 +1,7 @@
 """What the routes work with. All that must last is in the index, so a restart loses nothing."""
 
-import logging
-import os
-import shlex
-from contextlib import suppress
 from dataclasses import replace
-from logging.handlers import BufferingHandler
 from typing import Annotated
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from fastapi import Depends, Request
 
@@ -23,9 +16,7 @@ from retriever.progress import Progress, quietly
 from retriever.store import lots
 from retriever.store.database import Store
 from retriever.web.refitter import Refitter
-
-MOST_WARNINGS = 100
-log = logging.getLogger("retriever")
+from retriever.web.warned import warnings_of
 
 
 class Desk:
@@ -57,21 +48,20 @@ class Desk:
             self.grading = stage, done, total
             progress(stage, done, total)
 
-        with self.refitter.paused():  # A publication would make the grading start over.
-            log.addHandler(warnings := BufferingHandler(MOST_WARNINGS))
+        # A refit would publish, and so make the grading start over.
+        with self.refitter.paused(), warnings_of(self.index) as warnings:
             try:
                 lot = keeping.grade(self.reader, query, report)
                 if len(lot.record.objects) == 1 and not lot.record.id:  # Stored only if named.
                     lot = keeping.grade(self.reader, replace(query, name=lot.record.name), report)
             finally:
                 self.grading = None
-                log.removeHandler(warnings)
         if not lot.record.objects:
             path, cause = next(iter(lot.record.not_graded.items()))
             raise UsageError(f"Nothing could be graded. {path}: {cause}.")
         if not lot.record.id:
             raise RetrieverError(f"The lot cannot be stored in {self.store.name}. Is it read-only?")
-        return lot.record.id, [one.getMessage() for one in warnings.buffer]
+        return lot.record.id, warnings
 
     def close(self) -> None:
         self.refitter.close()
@@ -84,16 +74,3 @@ def _desk(request: Request) -> Desk:
 
 
 TheDesk = Annotated[Desk, Depends(_desk)]
-
-
-def pasted_path(text: str) -> str:
-    """A path as file managers and terminals copy it: quoted, escaped, or as an address."""
-    bare = text.strip().strip("\"'\u201c\u201d\u2018\u2019\u202a")
-    readings = [text, bare]
-    with suppress(ValueError):
-        readings += [url2pathname(urlsplit(bare).path)] * bare.startswith("file:")
-        readings += [" ".join(shlex.split(text))]
-    for path in map(os.path.expanduser, readings):
-        if os.path.exists(path):
-            return path
-    raise UsageError(f"There is no folder or photo at {os.path.abspath(bare)}.")

@@ -1,7 +1,6 @@
 """The Find tab's searches, and the same for programs."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -15,7 +14,7 @@ from retriever.answering.lot import hints
 from retriever.answering.pixels import TRAY_SIDE, jpeg
 from retriever.answering.request import ImageLike
 from retriever.answering.search_request import Search
-from retriever.errors import ImageError, UsageError
+from retriever.errors import ImageError
 from retriever.imaging.decode import Photo, decode
 from retriever.imaging.resize import shrink
 from retriever.imaging.scan import RAW, SUPPORTED, is_within
@@ -33,13 +32,6 @@ from retriever.web.warned import as_lines, warnings_of
 
 PREVIEW_SIDE, HEAT_SIDE, EXAMPLE_SIDE = 900, 384, 128
 Ids = Annotated[list[Annotated[int, Field(ge=1, lt=2**63)]] | None, Query()]
-# The engine's messages name the command line's options, and the tab has fields for them.
-_FIELDS = {
-    "--after 2023 --before 2024": "from 2023, before 2024",
-    "--after": "'From'",
-    "--before": "'Before'",
-    "--unlike needs .*": "Add a photo or words for what you do want.",
-}
 routes = APIRouter()
 
 
@@ -77,12 +69,8 @@ def find(
     index = desk.index
     for side, ids in (("like", like_id), ("unlike", unlike_id)):
         arguments[side] += [_example(desk, number) for number in ids or ()]
-    try:
-        with warnings_of(index) as warnings:
-            results = answered(index, arguments)
-    except UsageError as error:
-        words = re.sub("|".join(f"({said})" for said in _FIELDS), _field, str(error))
-        raise UsageError(words) from error
+    with warnings_of(index) as warnings:
+        results = answered(index, arguments)
     search, photo = Search(**arguments), None
     if images := arguments["images"]:
         size = TRAY_SIDE if any(one.box and one.spot for one in results) else PREVIEW_SIDE
@@ -103,10 +91,6 @@ def find(
         missing=index.missing_roots,
     )
     return as_json({"html": html, "size": photo and [photo.width, photo.height]})
-
-
-def _field(said: re.Match[str]) -> str:
-    return list(_FIELDS.values())[(said.lastindex or 1) - 1]
 
 
 @routes.post("/find/preview")

@@ -31,9 +31,9 @@ class Guard:
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token
         self._cookie = f"retriever-{port}"  # Servers on all ports share one jar of cookies.
-        self._hosts = {f"{name}:{port}" for name in LOCAL_NAMES} | set(
-            LOCAL_NAMES if port == 80 else ()
-        )
+        self._hosts = {f"{name}:{port}" for name in LOCAL_NAMES}
+        if port == 80:
+            self._hosts.update(LOCAL_NAMES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Response
 
 from retriever.answering import pixels, stored_lot
 from retriever.errors import RetrieverError
@@ -14,7 +14,7 @@ from retriever.lots.record import LotRecord
 from retriever.store import lots
 from retriever.text import natural_order
 from retriever.web.desk import TheDesk
-from retriever.web.parameters import Id, Room, Start
+from retriever.web.parameters import Id, Room, Side, Start
 from retriever.web.rendering import as_json, picture, rendered
 from retriever.web.views import Page, view
 
@@ -70,19 +70,13 @@ def troubled_photo(desk: TheDesk, number: Id, key: str) -> Response:
 
 @routes.get("/lots/{number}/objects/{key}")
 def object_picture(
-    desk: TheDesk,
-    number: Id,
-    key: str,
-    side: Annotated[int, Query(ge=16, le=2048)] = 320,
-    heat: bool = False,
+    desk: TheDesk, number: Id, key: str, side: Side = 320, heat: bool = False
 ) -> Response:
     return picture(stored_lot.drawn(desk.store, number, key, side, heat))
 
 
 @routes.get("/lots/{number}/objects/{key}/photo")
-def whole_photo(
-    desk: TheDesk, number: Id, key: str, side: Annotated[int, Query(ge=16, le=2048)] = TRAY_SIDE
-) -> Response:
+def whole_photo(desk: TheDesk, number: Id, key: str, side: Side = TRAY_SIDE) -> Response:
     with desk.store.reading() as db:
         one, white = lots.find_object(db, number, key), lots.framing(db, number).white
     return picture(

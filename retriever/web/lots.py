@@ -19,8 +19,9 @@ from retriever.report.rows import lot_sheet, sheet_rows
 from retriever.spelling import spelling_key
 from retriever.store import classes, lots
 from retriever.web import uploads
-from retriever.web.desk import Desk, TheDesk, pasted_path
+from retriever.web.desk import Desk, TheDesk
 from retriever.web.parameters import Id, Start, Upload
+from retriever.web.pasting import pasted_path
 from retriever.web.rendering import as_json, for_the_page, rendered
 from retriever.web.views import Page, view
 

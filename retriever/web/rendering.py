@@ -1,18 +1,17 @@
 """What routes answer with. Every name and label reaches the page through a template, escaped."""
 
 import json
-import os
 import re
 from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
 from fastapi import Response
-from jinja2 import Environment, PackageLoader
+from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from retriever.answering.pixels import jpeg
 from retriever.arrays import Array
-from retriever.report.pages import templates
+from retriever.report.templating import templates
 from retriever.text import printable
 
 # The engine's messages name the command line's options, and the page has fields for them.
@@ -24,6 +23,10 @@ _PAGE_WORDS = {
     "--mm-per-pixel": "millimetres per pixel",
     "--coin-mm": "the coin's size",
     "--date": "The date",
+    "--after 2023 --before 2024": "from 2023, before 2024",
+    "--after": "'From'",
+    "--before": "'Before'",
+    "--unlike needs .*": "Add a photo or words for what you do want.",
     "grade with --each-object": "grade it again as trays, under Details",
     "mend it with 'label --rename'": "rename it under Reference",
 }
@@ -37,9 +40,9 @@ def for_the_page(message: str) -> str:
 
 @cache
 def _templates() -> Environment:
-    environment = templates().overlay(loader=PackageLoader("retriever.web"))
-    own = {"folder": lambda path: printable(os.path.dirname(path)), "plain": for_the_page}
-    environment.filters = environment.filters | own
+    folders = [PackageLoader("retriever.web"), PackageLoader("retriever.report")]
+    environment = templates().overlay(loader=ChoiceLoader(folders))
+    environment.filters = environment.filters | {"plain": for_the_page}
     environment.globals = {**environment.globals, "address": address}
     return environment
 

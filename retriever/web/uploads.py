@@ -10,12 +10,12 @@ from pathlib import Path
 from retriever.atomic import replacing
 from retriever.errors import RetrieverError, UsageError
 from retriever.imaging.scan import SUPPORTED, mark_as_output, suffix
+from retriever.report.sorting import no_device
 
 BATCH = r"^\d{4}-\d\d-\d\d-[0-9a-f]{8}$"
 """The name of one lot's folder, which the page draws."""
 
 STEM_BYTES = 150
-_DEVICE = re.compile(r"(con|prn|aux|nul|com.|lpt.) *(\..*)?", re.IGNORECASE)
 
 
 def folder_of(index: Path, batch: str) -> Path:
@@ -60,4 +60,4 @@ def safe_name(name: str) -> tuple[str, str]:
         "_" if one in '<>:"|?*' or unicodedata.category(one)[0] == "C" else one for one in stem
     )
     stem = stem.encode()[:STEM_BYTES].decode(errors="ignore").strip(". ") or "photo"
-    return "_" * bool(_DEVICE.fullmatch(stem)) + stem, f".{ending}"
+    return no_device(stem), f".{ending}"

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,8 +13,8 @@ from fastapi import Response
 
 from retriever.index import Index
 from retriever.text import counted
-from retriever.web.desk import MOST_WARNINGS
 
+MOST_WARNINGS = 100
 log = logging.getLogger("retriever")
 
 
@@ -21,7 +22,7 @@ log = logging.getLogger("retriever")
 def warnings_of(index: Index) -> Iterator[list[str]]:
     """The list is filled as the block ends. Other requests run in other threads."""
     said: list[str] = []
-    handler, thread = BufferingHandler(MOST_WARNINGS), threading.get_ident()
+    handler, thread = BufferingHandler(sys.maxsize), threading.get_ident()
     handler.addFilter(lambda one: one.thread == thread and one.levelno >= logging.WARNING)
     log.addHandler(handler)
     try:
@@ -33,7 +34,7 @@ def warnings_of(index: Index) -> Iterator[list[str]]:
             f"These answers may lack {counted(pending, 'image')} still to be indexed. "
             "If 'retriever index' is not running, run it to finish."
         )
-    said += dict.fromkeys(one.getMessage() for one in handler.buffer)
+    said += [*dict.fromkeys(one.getMessage() for one in handler.buffer)][:MOST_WARNINGS]
 
 
 def as_lines(records: Iterable[dict[str, Any]], warnings: list[str]) -> Response:

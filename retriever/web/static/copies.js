@@ -18,8 +18,13 @@ function look() {
     });
     if (!answer) return;
     fill($("copies"), answer.html);
-    change({ copies: { prefer, spare: answer.spare } });
+    change({ copies: { prefer, spare: answer.spare, pages: answer.pages } });
+    showPage();
   });
+}
+
+function showPage() {
+  fill($("groups"), state.copies.pages[$("groups-shown").selectedIndex] ?? "");
 }
 
 async function move(url, body, where) {
@@ -42,6 +47,12 @@ async function listFolders() {
 }
 
 on("change", "#prefer, #near", look);
+on("change", "#groups-shown", showPage);
+onPress("#next-groups", () => {
+  $("groups-shown").selectedIndex += 1;
+  showPage();
+  $("groups-shown").scrollIntoView();
+});
 onPress("#move-aside", ({ dataset }) => {
   const { prefer, spare } = state.copies;
   if (confirm(dataset.ask)) move(withParameters("/api/duplicates/move", prefer), { only: spare }, "aside");

@@ -57,11 +57,9 @@ function parameters(find) {
 
 /** The photo and the dropped examples, as a multipart form. */
 function form({ file, examples }) {
-  const boundary = crypto.randomUUID();
-  const parts = [{ side: "image", file }, ...examples].filter((one) => one.file);
-  const head = ({ side, file }) => `Content-Disposition: form-data; name="${side}"; filename="${file.name.replace(/["\\\r\n]/g, "_")}"`;
-  const body = parts.flatMap((one) => [`--${boundary}\r\n${head(one)}\r\n\r\n`, one.file, "\r\n"]);
-  return new Blob([...body, `--${boundary}--`], { type: `multipart/form-data; boundary=${boundary}` });
+  const data = new FormData();
+  for (const one of [{ side: "image", file }, ...examples]) if (one.file) data.append(one.side, one.file);
+  return data;
 }
 
 on("change", "#file", (input) => {

@@ -2,7 +2,7 @@ const SILENT = "The server does not answer. Is 'retriever serve' running?";
 
 /** GET, or with a body POST. Gives the answer, or throws an error that a person can read. */
 export async function call(url, body) {
-  const isJson = body !== undefined && !(body instanceof Blob);
+  const isJson = body?.constructor === Object;
   const response = await fetch(url, {
     method: body === undefined ? "GET" : "POST",
     headers: isJson ? { "Content-Type": "application/json" } : {},

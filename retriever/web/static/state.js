@@ -23,7 +23,7 @@ export const state = {
    * the `examples`, each with its `side` and a `file` or an `id`; `isOriginal`, `top`, and any `problem`.
    */
   find: null,
-  /** The `spare` paths on the screen, and the `prefer` that they were found with; null while they may change. */
+  /** The `pages` of groups, their `spare` paths, and the `prefer` that they were found with; null while they may change. */
   copies: null,
   /** For a lot's form: the `files`, the `others` that are no photos, their `batch`, and which have been `sent`. */
   picked: null,

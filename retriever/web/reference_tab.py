@@ -36,7 +36,9 @@ def digits(snapshot: Snapshot) -> list[str]:
     return names[:DIGIT_KEYS]
 
 
-def _view(desk: Desk, snapshot: Snapshot, template: str, views: Any, **values: Any) -> Response:
+def _view(
+    desk: Desk, snapshot: Snapshot, template: str, views: dict[str, Any], **values: Any
+) -> Response:
     board = Board("grid", "/reference/labels", SCOPE, digits=digits(snapshot), **views)
     html = rendered(template, missing=desk.index.missing_roots, **values)
     return view(html, board.record(snapshot.db))

@@ -8,9 +8,9 @@ from retriever.errors import RetrieverError
 from retriever.report.pictures import class_colours
 from retriever.study.catalogue import Catalogue
 from retriever.study.overview import last_drawn, steady_map
-from retriever.web.browsing import digits
 from retriever.web.desk import TheDesk
 from retriever.web.parameters import Answers, Start
+from retriever.web.reference_tab import digits
 from retriever.web.rendering import address, as_json, rendered
 from retriever.web.views import Board, Page, view
 
