@@ -10,6 +10,8 @@ import pytest
 from PIL import Image
 
 import retriever
+from retriever import Index, RetrieverError, UsageError
+from retriever.report.saving import save
 from support import QUERY, SAMPLES, TRAY, nut
 
 
@@ -18,12 +20,6 @@ from support import QUERY, SAMPLES, TRAY, nut
     [
         (["query", QUERY], 1, "No index at index"),
         (["info", "--db", "."], 1, "is a folder"),
-        (["index", "empty"], 1, "No images in empty"),
-        (["index", QUERY], 1, "takes folders"),
-        (["index", "empty", "--descriptors", "nope"], 2, "No descriptor named 'nope'"),
-        (["index", "empty", "--preset", "fast"], 2, "auto, classic, balanced"),
-        (["index", "empty", "--classifier", "oak"], 2, "No classifier named 'oak'"),
-        (["index", "empty", "--labels", "gone.csv"], 2, "gone.csv"),
         (["index", "empty", "--coin-mm", 23, "--mm-per-pixel", 1], 2, "not both"),
         (["query", QUERY, "--json", "--csv"], 2, "only one"),
         (["grade", QUERY, "--output", "photo.jpg"], 2, "must end in .csv"),
@@ -34,6 +30,24 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(cli, arguments, status, mess
     os.mkdir("empty")
     done = cli(*arguments, status=status)
     assert message in done.stderr.splitlines()[-1] and not done.stdout
+    assert not any(path.is_file() for path in Path().rglob("*"))
+
+
+@pytest.mark.parametrize(
+    ("folder", "options", "error", "message"),
+    [
+        ("empty", {}, RetrieverError, "No images in empty"),
+        (QUERY, {}, RetrieverError, "takes folders"),
+        ("empty", {"descriptors": "nope"}, UsageError, "No descriptor named 'nope'"),
+        ("empty", {"preset": "fast"}, UsageError, "auto, classic, balanced"),
+        ("empty", {"classifier": "oak"}, UsageError, "No classifier named 'oak'"),
+        ("empty", {"labels": "gone.csv"}, UsageError, "gone.csv"),
+    ],
+)
+def test_a_mistake_in_indexing_is_named_and_leaves_nothing(folder, options, error, message):
+    os.mkdir("empty")
+    with Index() as index, pytest.raises(error, match=message):
+        index.add(folder, **options)
     assert not any(path.is_file() for path in Path().rglob("*"))
 
 
@@ -62,7 +76,8 @@ def test_each_form_of_output_tells_the_same(cli, samples):
     ] == paths
     table = cli("query", QUERY, "--top", 3).stdout
     assert all(path in table for path in paths) and "accept" in table.splitlines()[0]
-    assert "▄" in cli("query", QUERY, "--show", env={"FORCE_COLOR": "1"}).stdout
+    drawn = cli("query", QUERY, "--show", env={"FORCE_COLOR": "1"}).stdout
+    assert "▄" in drawn and not any(line.endswith(" ") for line in drawn.splitlines())
 
 
 def test_grade_ends_with_the_summary(cli, samples):
@@ -74,8 +89,8 @@ def test_grade_ends_with_the_summary(cli, samples):
 
 
 def test_the_map_is_drawn_but_never_over_a_photo(cli, samples):
-    for _ in range(2):
-        (record,) = cli.records("map")
+    save(Path("map.png"), b"an earlier map")
+    (record,) = cli.records("map")
     assert (
         record["side"] == 9
         and 0 <= record["topographic_error"] < 0.3
@@ -86,7 +101,7 @@ def test_the_map_is_drawn_but_never_over_a_photo(cli, samples):
 
 
 def test_a_closed_pipe_is_no_error(cli, samples):
-    with cli.start("query", SAMPLES / "reference", "--top", 99) as process:
+    with cli.start("query", SAMPLES / "reference/raw/whole", "--top", 99) as process:
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == ""

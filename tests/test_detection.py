@@ -1,40 +1,36 @@
 """Evaluating an index of one class."""
 
 import csv
-import io
 import shutil
 from pathlib import Path
 
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from good_nuts import COLOURS
 from retriever import Index, UsageError
+from retriever.report.detection import conclusion
 from support import SAMPLES, copy_samples, nut
 
-CELLS = """
-from retriever import Descriptor, Grid, LocalFeatures, resize
-
-class Cells(Descriptor):
-    def describe(self, picture):
-        return picture.rgb[picture.mask].mean(axis=0)
-
-    def describe_locally(self, picture):
-        grid = Grid.of(picture, 64, 4)
-        return LocalFeatures(resize(grid.rgb, *grid.inside.shape[::-1]), grid)
-"""
+pytest_plugins = ["shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
 
 
-@pytest.fixture(params=["classic", "cells.py"])
-def good(request, monkeypatch):
-    Path("cells.py").write_text(CELLS)
-    monkeypatch.setenv("RETRIEVER_PLUGINS", "cells.py")
+def index_twenty(descriptors):
+    Path("colours.py").write_text(COLOURS)
     with Index() as index:
-        index.add(copy_samples(Path("photos"), raw=20), label="good", descriptors=request.param)
+        index.add(copy_samples(Path("photos"), raw=20), label="good", descriptors=descriptors)
+
+
+@pytest.fixture(params=["classic", "colours.py"])
+def good(request, start_from):
+    start_from(index_twenty, request.param)
+    with Index(plugins=["colours.py"]) as index:
         yield index
 
 
 @pytest.fixture
-def test_folder():
+def test_folder(good):
     sources = {
         "Good": [nut(number=number) for number in range(21, 31)],
         "burnt": [nut("roasted", number) for number in range(1, 5)],
@@ -56,7 +52,8 @@ def test_a_folder_is_scored_as_it_would_be_graded(good, test_folder):
     assert [(one.name, one.count) for one in found.kinds] == [("burnt", 4), ("flawed", 3)]
     assert len(found.missed) == 7 - found.caught.flagged and found.auroc > 0.7
     if results[0].oddity:
-        assert found.auroc == pytest.approx(roc_auc_score(is_bad, [one.oddity for one in results]))
+        auroc = roc_auc_score(is_bad, [one.oddity for one in results])
+        assert found.auroc == pytest.approx(auroc, abs=0.01)  # A result's oddity is rounded.
 
 
 def test_without_a_folder_only_false_alarms_are_told(good):
@@ -70,13 +67,13 @@ def test_without_a_folder_only_false_alarms_are_told(good):
         good.evaluate(compare="knn")
 
 
-def test_the_command_gives_each_form(cli, test_folder):
-    cli("index", copy_samples(Path("photos"), raw=20), "--label", "good", "--preset", "classic")
-    assert "What it catches is not known" in cli("evaluate").stdout
+@pytest.mark.parametrize("good", ["classic"], indirect=True)
+def test_the_command_gives_each_form(cli, good, test_folder):
+    assert "What it catches is not known" in conclusion(good.evaluate().detection).steps[0]
     assert "AUROC" in cli("evaluate", test_folder, "--report", "report").stdout
     assert "false alarms" in Path("report/index.html").read_text("utf-8")
     (record,) = cli.records("evaluate", test_folder)
-    rows = list(csv.DictReader(io.StringIO(cli("evaluate", test_folder, "--csv").stdout)))
+    rows = list(csv.DictReader(Path("report/flagged.csv").read_text("utf-8").splitlines()))
     assert float(rows[1]["auroc"]) == pytest.approx(record["auroc"], abs=1e-4)
     shutil.rmtree("test/Good")
-    assert "No subfolder is named good" in cli("evaluate", test_folder).stderr
+    assert "No subfolder is named good" in good.evaluate(test_folder).notes[0]

@@ -15,6 +15,9 @@ from retriever import Index
 from retriever.imaging.version import as_jpeg
 from support import TRAY, nut, scene
 
+pytest_plugins = ["shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
+
 
 def named(groups):
     return {tuple(Path(path).name for path in group.paths): group.kind for group in groups}
@@ -23,7 +26,7 @@ def named(groups):
 def found():
     """The groups in the working folder, each as its first file and its spare files."""
     with Index() as index:
-        index.add(".", descriptors="color", labels="none", workers=1)
+        index.add(".", descriptors="color", labels="none")
         groups = index.duplicates()
     return [(Path(g.paths[0]).name, {Path(path).name for path in g.spare}) for g in groups]
 
@@ -221,14 +224,15 @@ def test_near_shots_come_only_on_request(cli, photos):
     tray = Image.open(TRAY)
     tray.crop((0, 0, 1560, 1170)).save(photos / "first.jpg", quality=95)
     tray.rotate(1).crop((20, 15, 1580, 1185)).save(photos / "second.jpg")
-    cli("index", photos, "--preset", "classic")
-    assert cli.records("duplicates") == []
-    assert named(Index().duplicates(near=True)) == {("first.jpg", "second.jpg"): "near"}
-    assert cli("duplicates", "--near", "--paths").stdout == ""
-    shutil.copy(photos / "second.jpg", photos / "third.jpg")
-    cli("index")
-    assert cli("duplicates", "--near", "--paths").stdout.strip() == str(photos / "third.jpg")
-    cli("duplicates", "--near", "--move-to", "aside")
+    with Index() as index:
+        index.add(photos, preset="classic")
+        assert index.duplicates() == []
+        groups = index.duplicates(near=True)
+        assert named(groups) == {("first.jpg", "second.jpg"): "near"} and not groups[0].spare
+        shutil.copy(photos / "second.jpg", photos / "third.jpg")
+        index.add()
+    done = cli("duplicates", "--near", "--paths", "--move-to", "aside")
+    assert done.stdout.strip() == str(photos / "third.jpg")
     assert os.listdir("aside/photos") == ["third.jpg"]
 
 

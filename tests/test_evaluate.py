@@ -13,13 +13,14 @@ from sklearn import metrics
 
 from retriever import Index, RetrieverError, UsageError
 from retriever import arrays as arrays_module
-from retriever.answering.snapshot import Reader
 from retriever.report.conclusions import of_evaluation
+from retriever.report.rows import score_row
 from retriever.results import Match
-from retriever.store.database import Store
-from retriever.study.export import write_vectors
 from retriever.study.scores import Score, Trial, ranking_scores
 from support import FOREIGN, QUERY, SAMPLES, nut, write_plugin
+
+pytest_plugins = ["shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
 
 
 def test_the_figures_agree_with_scikit_learn():
@@ -58,7 +59,7 @@ def test_a_mislabelled_reference_is_found(samples):
     )
 
 
-def test_compare_shows_whether_a_plugin_helps_and_changes_nothing(tmp_path):
+def test_compare_shows_whether_a_plugin_helps_and_changes_nothing():
     colour = write_plugin("colour", "return picture.lab[picture.mask].mean(axis=0)", "weight = 1")
     length = write_plugin(
         "length", "return [picture.pose.length / picture.pose.width]", "weight = 1"
@@ -74,7 +75,7 @@ def test_compare_shows_whether_a_plugin_helps_and_changes_nothing(tmp_path):
     assert index.path.read_bytes() == before
 
 
-def test_an_added_descriptor_is_judged_at_its_best_weight(cli):
+def test_an_added_descriptor_is_judged_at_its_best_weight():
     noise = write_plugin(
         "noise", "return np.random.default_rng(picture.rgb.sum()).random(20)", "weight = 1"
     )
@@ -83,18 +84,21 @@ def test_an_added_descriptor_is_judged_at_its_best_weight(cli):
     )
     with Index() as index:
         index.add(SAMPLES / "reference", descriptors=[noise])
-        _, searched, fixed = index.evaluate(compare=[f"+{colour}", f"+{colour}:weight=0.02"]).scores
+        found = index.evaluate(compare=[f"+{colour}", f"+{colour}:weight=0.02"])
+        _, searched, fixed = found.scores
         assert searched.weight >= 0.3 and searched.gain_interval[0] > 0.15
+        assert score_row(searched)["weight"] == searched.weight
         assert fixed.weight is None and fixed.gain < 0.1
-        assert (
-            f":weight={searched.weight:g}"
-            in of_evaluation(index.evaluate(compare=f"+{colour}")).steps[0]
-        )
+        assert f":weight={searched.weight:g}" in of_evaluation(found).steps[0]
 
         assert index.add(descriptors=[noise, colour]).support.accuracy < 0.3
         run = index.add(descriptors=[noise, f"{colour}:weight={searched.weight}"])
         assert run.described == 0 and run.support.accuracy > 0.4
         assert index.add().support == run.support
+        weight = f":weight={searched.weight}"
+        assert index.info().descriptors == ["noise", f"colour{weight}"]
+        with pytest.raises(UsageError, match=f"noise.py,colour.py{weight},siglip"):
+            index.query(text="a nut")
         with pytest.raises(UsageError, match="above 0"):
             index.evaluate(compare="+color:weight=0")
 
@@ -142,7 +146,8 @@ def test_explain_speaks_a_graders_words(cli, samples):
     assert "lighter" in samples.explain("blanched/whole", "roasted/whole").words
     assert "darker" in cli("explain", "roasted", "raw").stdout.splitlines()[0]
     assert Path("explain.png").read_bytes().startswith(b"\x89PNG")
-    cli("explain", "raw", "raw/whole", status=2)
+    with pytest.raises(UsageError, match="in common"):
+        samples.explain("raw", "raw/whole")
     assert all(one.word for one in samples.explain("broken", "whole").differences)
 
 
@@ -175,24 +180,21 @@ def test_the_ranked_vectors_give_the_matches_of_a_query(samples):
         assert [one.path for one in result.matches] == [found.paths[n] for n in nearest]
 
 
-@pytest.mark.parametrize("form", ["npz", "csv"])
-def test_an_export_is_written_in_parts(form, samples, monkeypatch):
+def test_an_export_is_written_in_parts(samples, monkeypatch):
     whole = samples.export()
     monkeypatch.setattr(arrays_module, "CHUNK_ROWS", 7)
-    reader = Reader(Store(samples.path), [])
-    with reader.current(), open(f"all.{form}", "wb") as file:
+    with open("all.npz", "wb") as file, open("all.csv", "wb") as table:
+        samples.write_vectors(table, "csv")
         tracemalloc.start()
-        write_vectors(reader, file, form)
+        samples.write_vectors(file)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    if form == "npz":
-        assert peak < sum(matrix.nbytes for matrix in whole.vectors.values()) / 4
-        with np.load("all.npz") as arrays:
-            assert arrays["paths"].tolist() == whole.paths == sorted(whole.paths)
-            assert all(np.allclose(arrays[k], v, atol=1e-5) for k, v in whole.vectors.items())
-    else:
-        values = np.loadtxt("all.csv", delimiter=",", skiprows=1, usecols=-1, encoding="utf-8")
-        assert values == pytest.approx(whole.vectors["ranked"][:, -1], abs=1e-5)
+    assert peak < sum(matrix.nbytes for matrix in whole.vectors.values()) / 4
+    with np.load("all.npz") as arrays:
+        assert arrays["paths"].tolist() == whole.paths == sorted(whole.paths)
+        assert all(np.allclose(arrays[k], v, atol=1e-5) for k, v in whole.vectors.items())
+    values = np.loadtxt("all.csv", delimiter=",", skiprows=1, usecols=-1, encoding="utf-8")
+    assert values == pytest.approx(whole.vectors["ranked"][:, -1], abs=1e-5)
 
 
 def test_an_export_does_not_mix_two_states(index):
@@ -203,7 +205,7 @@ def test_an_export_does_not_mix_two_states(index):
             return super().write(data)
 
     with pytest.raises(RetrieverError, match="changed while"):
-        write_vectors(Reader(Store(index.path), []), Meddling(), "npz")
+        index.write_vectors(Meddling())
 
 
 def test_a_folder_is_scored_as_it_would_be_graded(samples):

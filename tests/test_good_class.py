@@ -12,35 +12,26 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from good_nuts import COLOURS, index_good_nuts
 from retriever import Index, UsageError, WeightsError
 from retriever.defects.finder import Finder
 from retriever.extraction.recipe import LocalStep
 from retriever.imaging.cutout import Cutout
+from retriever.report.pages import results_page
 from retriever.report.sorting import sort_into
 from retriever.store import corrections, documents
 from retriever.store.database import Store
 from support import SAMPLES, TRAY, copy_samples, nut
 
-GOOD, LOT = SAMPLES / "reference/raw/whole", SAMPLES / "lot"
-COLOURS = """
-from retriever import Descriptor, Grid, LocalFeatures, resize
-
-class Colours(Descriptor):
-    def describe(self, picture):
-        return picture.rgb[picture.mask].mean(axis=0)
-
-    def describe_locally(self, picture):
-        grid = Grid.of(picture, 100, 4)
-        return LocalFeatures(resize(grid.rgb, *grid.inside.shape[::-1]), grid)
-"""
+pytest_plugins = ["shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
+LOT = SAMPLES / "lot"
 
 
 @pytest.fixture
-def good(tmp_path):
-    """An index of twelve good nuts, with quick local features."""
-    Path("colours.py").write_text(COLOURS)
-    with Index() as index:
-        index.add(copy_samples(tmp_path / "photos", raw=12), descriptors="classic,./colours.py")
+def good(start_from):
+    start_from(index_good_nuts)
+    with Index(plugins=["colours.py"]) as index:
         yield index
 
 
@@ -64,13 +55,13 @@ def holds(box, point):
 
 def test_the_default_finds_the_samples_flaws_from_good_ones_alone(cli, network):
     network("dinov2")
-    said = cli("index", GOOD, "--label", "good").stdout
+    said = cli("index", copy_samples(Path("photos"), raw=16), "--label", "good").stdout
     assert "Chose the preset detailed" in said and "comparing with good" in said
     records = cli.records("grade", LOT, "--html", "lot.html")
     assert {Path(one["query"]).stem for one in records[:3]} == {"cracked", "holed", "mouldy"}
     assert [one["verdict"] for one in records] == ["unknown"] * 3 + ["normal"] * 3
     assert Path("lot.html").read_text().count("over 1 is odd") == 6
-    assert "Chose" not in cli("index").stdout
+    assert Index().add().chosen is None
 
 
 def test_a_stain_is_flagged_and_pointed_at(good):
@@ -117,7 +108,7 @@ def test_trays_can_be_the_good_references():
         assert oddest.verdict == "unknown" and holds(oddest.spot, (450, 440))
 
 
-def test_the_good_class_outlasts_a_first_defect_and_a_new_name(good, tmp_path):
+def test_the_good_class_outlasts_a_first_defect_and_a_new_name(good):
     before = finder(good)
     good.label(stained(nut(number=20), (120, 105)), "stained")
     good.rename("raw", "sound")
@@ -125,8 +116,8 @@ def test_the_good_class_outlasts_a_first_defect_and_a_new_name(good, tmp_path):
     assert good.query(nut(number=21))[0].nearest_good.label == "sound"
 
 
-def test_a_reference_that_proves_bad_leaves_the_bank_at_once(good, tmp_path):
-    bad = stained(nut(number=20), (120, 105), tmp_path / "photos/raw/13.png")
+def test_a_reference_that_proves_bad_leaves_the_bank_at_once(good):
+    bad = stained(nut(number=20), (120, 105), "photos/raw/13.png")
     good.add()
     assert len(finder(good).references) == 13
     good.label(bad, "stained")
@@ -140,11 +131,14 @@ def test_one_more_good_label_waits_for_the_next_index(good):
     assert len(finder(good).references) == 13
 
 
-def test_the_bank_stays_while_its_photos_are_away(good, tmp_path):
-    shutil.move(tmp_path / "photos", tmp_path / "away")
+def test_the_bank_stays_while_its_photos_are_away(good):
+    shutil.move("photos", "away")
     for number in range(20, 25):
-        good.label(nut(number=number), "raw")
+        good.label(nut(number=number), "raw", refit=False)
+    good.refit()
     assert len(finder(good).references) == 12 and good.query(nut(number=26))[0].spot
+    good.label(nut(number=1), "stained")
+    assert len(finder(good).references) == 12
 
 
 def test_among_several_classes_the_good_one_is_named(tmp_path):
@@ -161,9 +155,9 @@ def test_among_several_classes_the_good_one_is_named(tmp_path):
         assert index.add(good="").good is None and index.query(nut())[0].spot is None
 
 
-def test_the_page_of_a_query_has_the_heat_map(good, cli):
-    cli("query", stained(nut(number=21), (112, 112)), "--html", "a.html", "--plugin", "colours.py")
-    pictures = re.findall(r"url\(data:image/jpeg[^)]*", Path("a.html").read_text())
+def test_the_page_of_a_query_has_the_heat_map(good):
+    page = results_page(good, good.query(stained(nut(number=21), (112, 112))), [], [])
+    pictures = re.findall(rb"url\(data:image/jpeg[^)]*", page)
     assert len(set(pictures)) == len(pictures) == 7
 
 
@@ -174,7 +168,7 @@ def test_the_sheet_has_the_oddest_first_and_reads_back(good, cli):
     cli("grade", "lot", "--output", "lot.csv", "--plugin", "colours.py")
     rows = list(csv.DictReader(io.StringIO(Path("lot.csv").read_text("utf-8-sig"))))
     assert rows[0]["file"].endswith("b.png") and float(rows[0]["oddity"]) > 1 and rows[0]["spot_x"]
-    assert not good.has_unsaved_labels("lot.csv")
+    assert good.sheet_changes(Path("lot.csv")) is None
 
 
 def test_a_labels_copy_keeps_the_photos_own_detail(good):
@@ -186,18 +180,12 @@ def test_a_labels_copy_keeps_the_photos_own_detail(good):
     assert kept.picture.sharp.shape == (640, 640, 3)
 
 
-def test_a_class_that_came_first_is_not_taken_for_the_good_one_for_ever(good, tmp_path):
-    run = good.add(copy_samples(tmp_path / "more", roasted=14))
+def test_a_class_that_came_first_is_not_taken_for_the_good_one_for_ever(good):
+    run = good.add(copy_samples(Path("more"), roasted=14))
     assert run.good is None and "--good" in run.notes[0]
     assert good.add(good="roasted").good == "roasted"
-    assert good.remove(tmp_path / "more").good is None
-    assert good.add(tmp_path / "more").good == "roasted"
-
-
-def test_a_relabel_keeps_the_bank_while_its_photos_are_away(good, tmp_path):
-    shutil.move(tmp_path / "photos", tmp_path / "away")
-    good.label(nut(number=1), "stained")
-    assert len(finder(good).references) == 12
+    assert good.remove("more").good is None
+    assert good.add("more").good == "roasted"
 
 
 def test_labels_are_learned_from_once_their_photos_are_gone(good):

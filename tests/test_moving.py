@@ -16,6 +16,8 @@ from retriever import Index, RetrieverError, UsageError
 from retriever.study.aside import RECORD
 from support import contents, nut
 
+pytest_plugins = ["shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")
 SPARE = {"lib/mail/1.jpg", "lib/mail/2 small.jpg"}
 
@@ -33,7 +35,7 @@ def library():
     put("lib/mail/1.jpg", 1)
     Image.open(nut(number=2)).reduce(2).save("lib/mail/2 small.jpg", quality=60)
     with Index() as index:
-        index.add("lib", descriptors="color", labels="none", workers=1)
+        index.add("lib", descriptors="color", labels="none")
         yield index
 
 
@@ -86,7 +88,7 @@ class Killed(BaseException):
 
 @pytest.mark.parametrize("way", ["there", "there, then undone", "back"])
 def test_a_kill_at_any_step_loses_nothing(library, drives, monkeypatch, way):
-    before = on_disk()
+    before, groups = on_disk(), library.duplicates()
     for last in range(100):
         steps = iter(range(last))
 
@@ -98,16 +100,16 @@ def test_a_kill_at_any_step_loses_nothing(library, drives, monkeypatch, way):
 
             return step
 
-        groups = library.duplicates()
         if way == "back":
-            clear(library)
+            library.move_spares(groups, "aside")
         with monkeypatch.context() as patch:
             for owner, name in ((Path, "rename"), (Path, "unlink"), (os, "fsync")):
                 patch.setattr(owner, name, mortal(getattr(owner, name)))
             try:
-                library.move_back("aside") if way == "back" else library.move_spares(
-                    groups, "aside"
-                )
+                if way == "back":
+                    library.move_back("aside")
+                else:
+                    library.move_spares(groups, "aside")
                 break
             except Killed:
                 pass
@@ -307,7 +309,7 @@ def test_the_command_writes_the_page_moves_and_undoes(library, cli):
     put("lib/mail/1.jpg", 5)
     assert "Did not move" in cli("duplicates", "--move-back", "aside", status=1).stderr
     os.remove("lib/mail/1.jpg")
-    cli("duplicates", "--move-back", "aside")
+    library.move_back("aside")
     assert on_disk() == before
 
 

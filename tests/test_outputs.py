@@ -11,12 +11,14 @@ from retriever.report.saving import save, writing
 from retriever.report.sorting import sort_into
 from support import QUERY, SAMPLES, nut
 
+pytest_plugins = ["shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
+
 
 @pytest.mark.parametrize(
     ("arguments", "name"),
     [
         (["export", "out.npz"], "out.npz"),
-        (["export", "out.csv"], "out.csv"),
         (["query", QUERY, "--html", "out.html"], "out.html"),
         (["grade", QUERY, "--output", "out.csv"], "out.csv"),
         (["explain", "raw", "roasted", "--plot", "out.svg"], "out.svg"),

@@ -17,13 +17,16 @@ from PIL import Image
 from retriever import Index
 from retriever.report import conclusions, figures
 from retriever.report.certificate import certificates
+from retriever.report.evaluation import evaluation_files
 from retriever.report.naming import FileNames
-from retriever.report.pages import evaluation_files, map_page, results_page
+from retriever.report.pages import map_page, results_page
 from retriever.results import Match, Overlap, Result
 from retriever.study.scores import Confusion
+from serving import MARKUP
 from support import FOREIGN, QUERY, SAMPLES, TRAY, copy_samples, nut, scene
 
-pytest_plugins = ["web_fixtures"]
+pytest_plugins = ["web_fixtures", "shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
 PHONE, DESK = {"width": 320, "height": 640}, {"width": 1200, "height": 800}
 LONG = "a_class_whose_long_name_has_no_place_to_break_at_all"
 # Private codes, which no real font has letters for.
@@ -67,9 +70,11 @@ def pixels_of(element):
 
 
 def test_every_page_says_where_it_is_from_and_fits_a_phone(show, samples):
+    samples.label(QUERY, MARKUP, refit=False)
     samples.rename("raw/broken", LONG)
     results, lot = graded(samples, TRAY, each_object=True, name="lot 17", limits=f"{LONG}=5%")
     pages = {
+        "Matches": results_page(samples, samples.query(QUERY), [], []),
         "lot 17": results,
         "certificate": certificates(samples, [lot.record]),
         "How well": evaluation_files(samples, samples.evaluate(compare=["knn"]))[
@@ -82,7 +87,24 @@ def test_every_page_says_where_it_is_from_and_fits_a_phone(show, samples):
         assert heading in page.inner_text("h1")
         assert f"retriever.db, of reference · saved on {date.today()}" in page.inner_text("body")
         assert page.evaluate(CUT_OFF) == []
-        assert str(SAMPLES) not in page.content()
+        assert str(SAMPLES) not in page.content(), "a mailed page names files, not where they are"
+    assert show(pages["Matches"]).inner_text("h3") == MARKUP
+    assert show(results).locator("polygon").count() == 14
+
+
+def test_the_numbers_on_a_sparse_tray_can_be_read_on_a_phone_and_hide_nothing(show, index):
+    tray = Image.new("RGB", (2400, 1800), Image.open(nut()).getpixel((2, 2)))
+    for number, corner in enumerate([(300, 0), (1500, 700), (700, 1400)], 1):
+        tray.paste(Image.open(nut(number=number)).reduce(2), corner)
+    tray.save("tray.png")
+    page = show(results_page(index, index.query("tray.png", each_object=True), [], []), PHONE)
+    numbers, objects = (page.locator(f".tray {part}").all() for part in ("text", "polygon"))
+    assert len(numbers) == 3
+    for number, outline in zip(numbers, objects, strict=True):
+        size = number.evaluate("x => parseFloat(getComputedStyle(x).fontSize) * x.getCTM().a")
+        text, shape = number.bounding_box(), outline.bounding_box()
+        gap = text["y"] + text["height"] / 2 - shape["y"] - shape["height"] / 2
+        assert size > 10 and abs(gap) > size / 2
 
 
 def test_a_finger_can_open_and_close_any_cell_of_the_map(show, samples):
@@ -207,6 +229,19 @@ def test_a_full_certificate_prints_on_one_sheet(show, samples, limits):
     assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 2
 
 
+def test_a_certificate_with_many_limits_and_long_names_is_one_sheet(show, samples):
+    samples.label(TRAY, MARKUP, object=1)
+    limits = ["not raw/whole=20%", "broken=3%", "roasted=9%", "length under 18=5%", "area>300=1%"]
+    few = shutil.ignore_patterns("[123]*", "0[3-9]*")
+    shutil.copytree(SAMPLES / "reference", "lot", ignore=few)
+    lot = samples.grade([TRAY, "lot"], each_object=True, limits=limits, supplier=MARKUP * 9)
+    page = show(certificates(samples, [lot.record]))
+    assert page.inner_text(".result") == "FAIL" and page.locator("figure img").count() >= 7
+    bars, sheet = (page.locator(part).bounding_box() for part in (".bars", "article"))
+    assert bars["x"] + bars["width"] <= sheet["x"] + sheet["width"]
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 1
+
+
 def test_an_evaluation_leads_with_what_to_conclude_and_do(samples):
     found = samples.evaluate()
     own = found.scores[0]
@@ -231,6 +266,13 @@ def test_an_svg_leaves_its_letters_to_the_viewer():
     names = ["杏仁", "बादाम", UNKNOWN_SCRIPT]
     svg, key = figures.render(figures.confusion(Confusion("", names, np.eye(3).tolist())), "svg")
     assert not key and all(svg.decode().count(f">{name}</text>") == 2 for name in names)
+
+
+def test_an_axis_of_small_shares_keeps_their_decimals(index):
+    (score,) = index.evaluate().scores
+    close = replace(score, accuracy=0.99, interval=(0.98, 1.0))
+    svg = figures.render(figures.accuracies([close]), "svg")[0].decode()
+    assert re.findall(r">([\d.]+)%</text>", svg) == ["98", "98.5", "99", "99.5", "100"]
 
 
 def write_font(path, letters):

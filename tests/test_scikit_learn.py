@@ -18,6 +18,9 @@ from sklearn.pipeline import make_pipeline
 from retriever import Describer, Descriptor, ImageError, UsageError
 from support import QUERY, ROOT, SAMPLES, TRAY, nut
 
+pytest_plugins = ["shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
+
 
 @dataclass(frozen=True)
 class Centred(Descriptor):

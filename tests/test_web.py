@@ -1,29 +1,23 @@
-"""The served API, the guard, the Find tab, and the written pages in a real browser."""
+"""The served API, the guard, and the Find tab in a real browser."""
 
 import http.client
-import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from good_nuts import index_good_nuts
 from retriever import Index
 from retriever.answering.pixels import jpeg
-from serving import MARKUP, client_of, serving
 from support import FOREIGN, QUERY, SAMPLES, TRAY
 
-pytest_plugins = ["web_fixtures"]
+pytest_plugins = ["web_fixtures", "shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
 
 
-@pytest.fixture
-def page(tab):
-    return tab("data:,")
-
-
-def test_the_api_gives_the_record_of_query(cli, samples, http_client):
-    (expected,) = cli.records("query", QUERY, "--top", 3)
+def test_the_api_gives_the_record_of_query(samples, http_client):
+    expected = samples.query(QUERY, top=3)[0].record()
 
     def ask(_):
         return http_client.post(
@@ -31,7 +25,7 @@ def test_the_api_gives_the_record_of_query(cli, samples, http_client):
         ).json()
 
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(ask, range(40))) == [expected] * 40
+        assert list(pool.map(ask, range(16))) == [expected] * 16
     tray = http_client.post("/api/query?each_object=true&coin_mm=23", content=TRAY.read_bytes())
     assert len(tray.text.splitlines()) == 14
     assert http_client.get("/api/info").json()["images"] == 180
@@ -78,11 +72,6 @@ def test_nothing_is_served_without_the_token(samples, http_client):
             headers = {"Authorization": wrong.strip(), "Cookie": "retriever=x"}
             refused = http_client.request(method, f"{url}?token=é", headers=headers)
             assert refused.status_code == 401 and "set-cookie" not in refused.headers
-
-
-def test_the_token_can_be_fixed(cli, samples):
-    with serving(cli) as (address, _), client_of(address) as client:
-        assert address.endswith("/?token=mine") and client.get("/api/info").status_code == 200
 
 
 def test_a_rebuilt_index_is_the_one_that_answers(samples, http_client, photos):
@@ -138,13 +127,12 @@ def test_an_unknown_has_no_heading_and_moved_references_are_explained(index, pho
     expect(page.locator("#answers .gone")).to_have_count(6)
 
 
-def test_a_defect_has_its_heat_map_in_find_and_in_a_stored_lot(network, tab, request):
-    network("dinov2")
-    good, holed = Path("good"), SAMPLES / "lot/holed.jpg"
-    shutil.copytree(SAMPLES / "reference/raw/whole", good, ignore=shutil.ignore_patterns("[123]*"))
-    shutil.copy(QUERY, good)
+def test_a_defect_has_its_heat_map_in_find_and_in_a_stored_lot(
+    start_from, monkeypatch, tab, request
+):
+    monkeypatch.setenv("RETRIEVER_PLUGINS", str(start_from(index_good_nuts) / "colours.py"))
+    holed = SAMPLES / "lot/holed.jpg"
     with Index() as index:
-        index.add(good, preset="classic", label="good", good="good")
         (result,) = index.grade(holed, name="one").results
         expected = index.heat_map(result, 200)
     page = tab(request.getfixturevalue("address"))
@@ -152,38 +140,3 @@ def test_a_defect_has_its_heat_map_in_find_and_in_a_stored_lot(network, tab, req
     expect(page.locator("#answers .heat")).to_contain_text(f"Oddity {result.oddity:.2f}")
     stored = f"/lots/1/objects/{result.content[:16]}-0?side=200&heat=1"
     assert request.getfixturevalue("http_client").get(stored).content == jpeg(expected)
-
-
-def test_a_full_certificate_is_one_a4_page(page, cli, samples):
-    samples.label(TRAY, MARKUP, object=1)
-    limits = ["not raw/whole=20%", "broken=3%", "roasted=9%", "length under 18=5%", "area>300=1%"]
-    flags = [part for limit in limits for part in ("--limit", limit)]
-    about = ["--supplier", MARKUP * 9, "--certificate", "lot.html"]
-    shutil.copytree(
-        SAMPLES / "reference", "lot", ignore=shutil.ignore_patterns("[123]*", "0[3-9]*")
-    )
-    cli("grade", TRAY, "lot", "--pool", "--each-object", *flags, *about)
-    page.goto(Path("lot.html").absolute().as_uri())
-    expect(page.locator(".result")).to_have_text("fail")
-    assert page.locator("figure img").count() >= 7 and str(SAMPLES) not in page.content()
-    bars, sheet = (page.locator(part).bounding_box() for part in (".bars", "article"))
-    assert bars["x"] + bars["width"] <= sheet["x"] + sheet["width"]
-    assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(prefer_css_page_size=True))) == 1
-
-
-def test_written_pages_stand_alone_and_fit_a_phone(page, cli, samples):
-    samples.label(QUERY, MARKUP)
-    cli("query", QUERY, "--html", "query.html")
-    cli("grade", TRAY, "--each-object", "--html", "lot.html")
-    cli("map", "--output", "map.html")
-    page.set_viewport_size({"width": 375, "height": 700})
-    for name in ("query", "lot", "map"):
-        page.goto(Path(f"{name}.html").absolute().as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert str(SAMPLES) not in page.content(), "a mailed page names files, not where they are"
-        if name == "query":
-            expect(page.locator("h3")).to_have_text(MARKUP)
-        if name == "lot":
-            expect(page.locator("polygon")).to_have_count(14)
-    page.locator(".map button").first.click()
-    expect(page.locator("[popover] figure").first).to_be_visible()

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from retriever.web.desk import pasted_path
+from retriever.web.pasting import pasted_path
 from serving import decisions, make_lot
 from support import FOREIGN, QUERY, TRAY
 
-pytest_plugins = ["web_fixtures"]
+pytest_plugins = ["web_fixtures", "shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
 BATCH = "2027-01-04-0123abcd"
 
 
@@ -88,10 +89,10 @@ def test_dropped_files_get_plain_names_in_their_own_folder(index, http_client):
         )
         return sent.status_code
 
-    names = ["../../a.jpg", "a.jpg", "C:\\x\\.b\n.jpg", "con.jpg", "é" * 300 + ".jpg"]
+    names = ["../../a.jpg", "a.jpg", "C:\\x\\.b\n.jpg", "con.jpg", "comb.jpg", "é" * 300 + ".jpg"]
     assert {*map(upload, names), upload("a.jpg", FOREIGN)} == {200}
     assert (upload("run.sh"), upload("a.jpg", batch="elsewhere")) == (400, 422)
-    kept = ["_con.jpg", "a (2).jpg", "a.jpg", "b_.jpg", "é" * 75 + ".jpg"]
+    kept = ["_con.jpg", "a (2).jpg", "a.jpg", "b_.jpg", "comb.jpg", "é" * 75 + ".jpg"]
     assert sorted(os.listdir(f"index/retriever.db-lots/{BATCH}")) == kept
     assert http_client.post("/lots", json={"batch": "../../photos"}).status_code == 422
     assert http_client.post("/lots", json={"batch": BATCH}).json()["go"] == "lots/1"

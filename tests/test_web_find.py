@@ -15,16 +15,20 @@ from retriever.store import vectors
 from serving import MARKUP, PHONE, told
 from support import QUERY, TRAY
 
-pytest_plugins = ["web_fixtures"]
+pytest_plugins = ["web_fixtures", "shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
+
+
+def index_library():
+    with Index() as index:
+        add_with_words(index, make_library(Path.cwd()))
 
 
 @pytest.fixture
-def library(tmp_path, monkeypatch):
-    folder = make_library(tmp_path)
-    monkeypatch.setenv("RETRIEVER_PLUGINS", str(Path("colours.py").absolute()))
-    with Index() as index:
-        add_with_words(index, folder)
-    return folder
+def library(start_from, monkeypatch):
+    home = start_from(index_library)
+    monkeypatch.setenv("RETRIEVER_PLUGINS", str(home / "colours.py"))
+    return home / "library"
 
 
 def add(*copies):
@@ -227,6 +231,21 @@ def test_copies_move_only_after_a_yes_and_come_back_after_a_reload(library, addr
     page.click("#move-back")
     expect(page.locator(".copies figure")).to_have_count(2)
     assert red.exists()
+
+
+def test_many_copies_come_in_pages_and_are_compared_once(library, address, tab, monkeypatch):
+    monkeypatch.setattr("retriever.web.copies.GROUPS_A_PAGE", 2)
+    add(*((library / f"red/{n}.jpg", library / f"more/{n}.jpg") for n in range(5)))
+    page = tab(f"{address}#find/copies", **PHONE)
+    headings = page.locator(".copies h2")
+    expect(headings).to_contain_text(["Group 1", "Group 2"])
+    page.route("**/find/copies?*", lambda route: route.abort())
+    page.click("#next-groups")
+    expect(headings).to_have_text(["Group 3 identical", "Group 4 identical"])
+    page.select_option("#groups-shown", label="Groups 5 to 5")
+    expect(headings).to_have_text(["Group 5 identical"])
+    expect(page.locator("#next-groups")).to_have_count(0)
+    assert "Move 5 spare files" in page.get_attribute("#move-aside", "data-ask")
 
 
 def test_a_grader_gets_the_rest_on_request_and_the_command_for_words(samples, address, tab):

@@ -13,7 +13,8 @@ from retriever.sheets.reading import read_sheet
 from serving import MARKUP, PHONE, client_of, decisions, make_lot, serving, told
 from support import FOREIGN, QUERY, TRAY, write_plugin
 
-pytest_plugins = ["web_fixtures"]
+pytest_plugins = ["web_fixtures", "shortcuts"]
+pytestmark = pytest.mark.usefixtures("no_pool")
 DROP = """(files) => {
   const dataTransfer = new DataTransfer();
   for (const name in files) dataTransfer.items.add(new File([new Uint8Array(files[name])], name));
@@ -184,6 +185,7 @@ def test_an_open_page_follows_the_command_line(index, lot, address, tab):
 
 def test_a_killed_server_loses_nothing(cli, index, tab):
     with serving(cli, make_lot("lot", 4)) as (address, server):
+        assert address.endswith("/?token=mine#lots/1")
         page = tab(address)
         tile(page, "raw-1.jpg").click()
         page.keyboard.type("mouldy\n")

@@ -1,0 +1,36 @@
+"""Fixtures that spare a test a slow start."""
+
+import shutil
+from functools import partial
+
+import pytest
+
+from retriever.extraction.describe import describe_batch
+from retriever.extraction.workers import Pool
+
+
+@pytest.fixture
+def no_pool(monkeypatch):
+    """Describe in this process. Starting workers takes far longer than a test's few images do."""
+    monkeypatch.setattr(Pool, "submit", lambda _, *batch: partial(describe_batch, *batch))
+
+
+@pytest.fixture
+def start_from(tmp_path_factory, monkeypatch):
+    """Changes to a folder that is as `build(*arguments)` left it, and that the test may change."""
+
+    def enter(build, *arguments):
+        # Always at the same place, since an index holds the full paths of its photos.
+        name = "-".join([build.__module__, build.__name__, *arguments])
+        home, saved = (tmp_path_factory.getbasetemp() / f"{name}{end}" for end in ("", "-saved"))
+        shutil.rmtree(home, ignore_errors=True)
+        home.mkdir()
+        monkeypatch.chdir(home)
+        if saved.exists():
+            shutil.copytree(saved, home, dirs_exist_ok=True)
+        else:
+            build(*arguments)
+            shutil.copytree(home, saved)
+        return home
+
+    return enter
