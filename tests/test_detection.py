@@ -12,8 +12,8 @@ from retriever import Index, UsageError
 from retriever.report.detection import conclusion
 from support import SAMPLES, copy_samples, nut
 
-pytest_plugins = ["shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["pools", "prepared"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 def index_twenty(descriptors):

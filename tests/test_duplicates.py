@@ -15,8 +15,8 @@ from retriever import Index
 from retriever.imaging.version import as_jpeg
 from support import TRAY, nut, scene
 
-pytest_plugins = ["shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 def named(groups):

@@ -19,8 +19,8 @@ from retriever.results import Match
 from retriever.study.scores import Score, Trial, ranking_scores
 from support import FOREIGN, QUERY, SAMPLES, nut, write_plugin
 
-pytest_plugins = ["shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 def test_the_figures_agree_with_scikit_learn():

@@ -23,8 +23,8 @@ from retriever.store import corrections, documents
 from retriever.store.database import Store
 from support import SAMPLES, TRAY, copy_samples, nut
 
-pytest_plugins = ["shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["pools", "prepared"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 LOT = SAMPLES / "lot"
 
 

@@ -11,8 +11,8 @@ from retriever.report.saving import save, writing
 from retriever.report.sorting import sort_into
 from support import QUERY, SAMPLES, nut
 
-pytest_plugins = ["shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 @pytest.mark.parametrize(

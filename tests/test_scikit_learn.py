@@ -18,8 +18,8 @@ from sklearn.pipeline import make_pipeline
 from retriever import Describer, Descriptor, ImageError, UsageError
 from support import QUERY, ROOT, SAMPLES, TRAY, nut
 
-pytest_plugins = ["shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from retriever import Index
 from retriever.answering.pixels import jpeg
 from support import FOREIGN, QUERY, SAMPLES, TRAY
 
-pytest_plugins = ["web_fixtures", "shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["web_fixtures", "pools", "prepared"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 def test_the_api_gives_the_record_of_query(samples, http_client):

@@ -9,8 +9,8 @@ from retriever.web.pasting import pasted_path
 from serving import decisions, make_lot
 from support import FOREIGN, QUERY, TRAY
 
-pytest_plugins = ["web_fixtures", "shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["web_fixtures", "pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 BATCH = "2027-01-04-0123abcd"
 
 

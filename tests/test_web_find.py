@@ -15,8 +15,8 @@ from retriever.store import vectors
 from serving import MARKUP, PHONE, told
 from support import QUERY, TRAY
 
-pytest_plugins = ["web_fixtures", "shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["web_fixtures", "pools", "prepared"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 def index_library():

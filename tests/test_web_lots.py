@@ -13,8 +13,8 @@ from retriever.sheets.reading import read_sheet
 from serving import MARKUP, PHONE, client_of, decisions, make_lot, serving, told
 from support import FOREIGN, QUERY, TRAY, write_plugin
 
-pytest_plugins = ["web_fixtures", "shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["web_fixtures", "pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 DROP = """(files) => {
   const dataTransfer = new DataTransfer();
   for (const name in files) dataTransfer.items.add(new File([new Uint8Array(files[name])], name));

@@ -9,8 +9,8 @@ from retriever import Index
 from serving import MARKUP, told
 from support import copy_samples, nut
 
-pytest_plugins = ["web_fixtures", "shortcuts"]
-pytestmark = pytest.mark.usefixtures("no_pool")
+pytest_plugins = ["web_fixtures", "pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 def test_cells_are_labelled_one_after_another_on_a_steady_map(samples, address, tab):

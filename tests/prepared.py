@@ -1,18 +1,8 @@
-"""Fixtures that spare a test a slow start."""
+"""A working folder that is built once, for tests that each need the same slow start."""
 
 import shutil
-from functools import partial
 
 import pytest
-
-from retriever.extraction.describe import describe_batch
-from retriever.extraction.workers import Pool
-
-
-@pytest.fixture
-def no_pool(monkeypatch):
-    """Describe in this process. Starting workers takes far longer than a test's few images do."""
-    monkeypatch.setattr(Pool, "submit", lambda _, *batch: partial(describe_batch, *batch))
 
 
 @pytest.fixture
