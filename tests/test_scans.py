@@ -239,7 +239,7 @@ def test_mixed_resolutions_are_refused_when_the_scale_is_neither_of_them():
     ids=["two", "three", "200", "touching", "coin", "card", "thin edge", "wide edge"],
 )
 def test_a_tray_taken_as_one_photo_is_noticed(rgb):
-    assert frame(jpeg(rgb), Framing()).looks_like_tray
+    assert frame(jpeg(rgb), Framing()).looks_like_tray()
 
 
 @pytest.mark.parametrize(
@@ -254,4 +254,4 @@ def test_a_tray_taken_as_one_photo_is_noticed(rgb):
     ids=["bare", "small", "neighbour at the edge", "crumb", "scan"],
 )
 def test_one_object_is_no_tray(rgb):
-    assert not frame(jpeg(rgb), Framing()).looks_like_tray
+    assert not frame(jpeg(rgb), Framing()).looks_like_tray()

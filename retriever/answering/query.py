@@ -91,7 +91,7 @@ def _answered(
         empty = Result(
             *(task.name, None, None, "review", Reason("empty").words, []),
             each_object=each_object,
-            looks_like_tray=photo.looks_like_tray,
+            looks_like_tray=bool(photo.looks_like_tray),
             content=photo.hash.hex(),
             file=task.path,
             photo_size=photo.size,

@@ -32,7 +32,7 @@ def pooled_scores(model: ClassModel, points: Array, scores: Array) -> Array | No
     ridge, known = machine.ridge, machine.points[evenly(len(machine.points), MOST_REFERENCES)]
 
     def kernel(rows: Array, columns: Array) -> Array:
-        return np.asarray(machine.kernel(rows, columns), float) + 1
+        return np.asarray(machine.kernel(rows, columns) + 1, float)
 
     inverse = np.linalg.inv(kernel(known, known) + ridge * np.eye(len(known)))
     pooled, parts = scores.copy(), -(-len(points) // MOST_TOGETHER)

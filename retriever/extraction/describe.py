@@ -37,6 +37,7 @@ class Task:
     """An absolute path or an image to describe; if it is `lacking` some, by those definitions.
 
     `objects` are the numbers of the pictures whose local features are wanted; by default, all.
+    Unless it `is_inspected`, no conditions are measured and no tray is looked for.
     """
 
     source: str | Source
@@ -45,6 +46,7 @@ class Task:
     crop: Box | None = None
     name: str = "<image>"
     objects: frozenset[int] | None = None
+    is_inspected: bool = True
 
     @property
     def path(self) -> str:
@@ -139,9 +141,9 @@ def _opened(recipe: Recipe, task: Task) -> tuple[PhotoFeatures, list[Picture]]:
         hashlib.sha256(data).digest() if data else b"",
         framed.size,
         fingerprint(framed.thumbnail),
-        framed.looks_like_tray,
+        framed.looks_like_tray() if task.is_inspected else None,
         is_own_picture(data),
-        [_features(cutout) for cutout in framed.cutouts],
+        [_features(cutout, task.is_inspected) for cutout in framed.cutouts],
         framed.photo.peak,
         framed.photo.dpi,
         framed.photo.taken,
@@ -152,7 +154,7 @@ def _opened(recipe: Recipe, task: Task) -> tuple[PhotoFeatures, list[Picture]]:
     ]
 
 
-def _features(cutout: Cutout) -> PictureFeatures:
+def _features(cutout: Cutout, is_inspected: bool) -> PictureFeatures:
     picture, size = cutout.picture, measure(cutout)
     ground = bytes(picture.ground) if picture.has_object else None
     return PictureFeatures(
@@ -160,7 +162,7 @@ def _features(cutout: Cutout) -> PictureFeatures:
         cutout.flaw,
         size,
         ground,
-        measure_conditions(picture).astype("<f4"),
+        measure_conditions(picture).astype("<f4") if is_inspected else None,
     )
 
 

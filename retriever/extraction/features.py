@@ -29,7 +29,7 @@ class PictureFeatures:
     flaw: str | None
     size: Size | None
     ground: bytes | None
-    conditions: Array
+    conditions: Array | None
     vectors: Vectors = field(default_factory=dict)
     local: LocalFeatures | None = None
     finding: Finding | None = None
@@ -49,7 +49,7 @@ class PhotoFeatures:
     hash: bytes
     size: tuple[int, int]
     fingerprint: bytes
-    looks_like_tray: bool
+    looks_like_tray: bool | None
     is_own_picture: bool
     pictures: list[PictureFeatures]
     peak: float | None = None

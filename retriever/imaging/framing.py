@@ -1,6 +1,7 @@
 """Decide what in a photo gets described: all of it, a close-up, or each object."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
@@ -72,12 +73,12 @@ class Framing:
 
 @dataclass(frozen=True)
 class Framed:
-    """A photo's cutouts, with a thumbnail."""
+    """A photo's cutouts, with a thumbnail. `looks_like_tray` is asked only when it matters."""
 
     cutouts: list[Cutout]
     thumbnail: Array
     photo: Photo
-    looks_like_tray: bool = False
+    looks_like_tray: Callable[[], bool] = bool
 
     @property
     def size(self) -> tuple[int, int]:
@@ -154,9 +155,13 @@ def _whole(source: Source, framing: Framing, crop: Box | None, sharp: bool) -> F
         )
         close = replace(close, photo=picture.rgb)
         whole, box = (close, window) if close.picture.has_object else (whole, box)
-    several = looks_like_tray(picture, partial(view, whole_box, CLOSER_SIDE))
-    if box != whole_box:
-        several = several or looks_like_tray(whole.picture, partial(view, box, CLOSER_SIDE))
+    views = {whole_box: picture} | ({box: whole.picture} if box != whole_box else {})
+
+    def several() -> bool:
+        return any(
+            looks_like_tray(one, partial(view, at, CLOSER_SIDE)) for at, one in views.items()
+        )
+
     if mm_per_pixel and whole.picture.has_object:
         whole = replace(whole, detail=view(box, DETAIL_SIDE))
     if sharp and max(box[2:]) > VIEW_SIDE:
@@ -217,4 +222,4 @@ def _by_object(source: Source, framing: Framing, crop: Box | None, sharp: bool) 
             for number, one in numbered
         ]
     thumbnail = shrink(photo.rgb, VIEW_SIDE)
-    return Framed(cutouts, thumbnail, photo, several)
+    return Framed(cutouts, thumbnail, photo, lambda: several)

@@ -7,7 +7,6 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from retriever.arrays import evenly
 from retriever.errors import PluginError
 from retriever.extraction import features
 from retriever.extraction.describe import Task, at_one_resolution
@@ -16,9 +15,10 @@ from retriever.extraction.recipe import Recipe
 from retriever.extraction.workers import describe_all, on_workers
 from retriever.imaging.cutout import Cutout
 from retriever.imaging.framing import Framing
+from retriever.indexing.inspecting import worth_inspecting
 from retriever.indexing.placement import Placement
 from retriever.progress import Progress, reported
-from retriever.store import files, references, rereading, vectors
+from retriever.store import files, rereading, vectors
 from retriever.store.database import Store
 from retriever.store.vectors import Waiting
 from retriever.text import counted, encodable, listed
@@ -27,7 +27,7 @@ COMMIT_SECONDS = 1.0
 ROUNDS = 3
 # A new descriptor that fails on this many images, and works on none, is broken.
 HOPELESS = 12
-MEASURED_ON_MIGRATION, DATED_AT_ONCE = 100, 256
+DATED_AT_ONCE = 256
 
 
 @dataclass
@@ -35,19 +35,19 @@ class Tally:
     """What a run met that the user should hear of."""
 
     described: int = 0
-    trays: int = 0
+    trays: Counter[bool | None] = field(default_factory=Counter)
     flaws: Counter[str] = field(default_factory=Counter)
     empty: list[str] = field(default_factory=list)
 
     def count(self, path: str, outcome: PhotoFeatures) -> None:
         self.described += 1
-        self.trays += outcome.looks_like_tray
+        self.trays[outcome.looks_like_tray] += 1
         self.flaws.update(one.flaw for one in outcome.pictures if one.flaw)
         self.empty += [] if outcome.pictures else [path]
 
     def notes(self, framing: Framing) -> list[str]:
         notes = []
-        if self.trays > self.described / 2 and not framing.each_object:
+        if self.trays[True] > self.trays[False] and not framing.each_object:
             notes.append("These look like trays. Pass --each-object to index each object on them.")
         if self.flaws:
             things = (
@@ -71,7 +71,13 @@ def describe_waiting(
             resolution = vectors.one_resolution(db, recipe.framing, recipe.framing)
         if not waiting:
             break
-        tasks = [Task(_source(one, recipe.framing), one.size, one.lacking) for one in waiting]
+        chosen = worth_inspecting(waiting, recipe.framing)
+        tasks = [
+            Task(
+                _source(one, recipe.framing), one.size, one.lacking, is_inspected=one.file in chosen
+            )
+            for one in waiting
+        ]
         if all(one.kept for one in waiting):
             outcomes = describe_all(recipe, tasks)
         else:
@@ -146,18 +152,6 @@ def _commit(
         files.set_state(db, own, "output")
 
 
-def measure_migrated(store: Store, recipe: Recipe) -> None:
-    """Format 1 did not note how sharp and bright its references are. A sample of them will do."""
-    with store.reading() as db:
-        every = [one for one in references.sample(db).references if one.label and not one.number]
-    some = [every[row] for row in evenly(len(every), MEASURED_ON_MIGRATION)]
-    outcomes = describe_all(replace(recipe, specs={}), [Task(one.path) for one in some])
-    for one, photo in zip(some, list(outcomes), strict=True):
-        if isinstance(photo, PhotoFeatures) and photo.pictures:
-            with store.writing() as db:
-                vectors.set_conditions(db, one.picture, photo)
-
-
 def date_migrated(store: Store, recipe: Recipe, progress: Progress) -> None:
     """Read the dates and previews that an index of format 1 lacks."""
     with store.reading() as db:
@@ -165,7 +159,9 @@ def date_migrated(store: Store, recipe: Recipe, progress: Progress) -> None:
     if not paths:
         return
     reading = Recipe({}, Framing(white=recipe.framing.white), in_mm=False)
-    with closing(describe_all(reading, [Task(one, lacking=()) for one in paths.values()])) as read:
+    with closing(
+        describe_all(reading, [Task(one, lacking=(), is_inspected=False) for one in paths.values()])
+    ) as read:
         photos = zip(paths, reported(read, progress, "Reading dates", len(paths)), strict=True)
         while batch := list(islice(photos, DATED_AT_ONCE)):
             with store.writing() as db:

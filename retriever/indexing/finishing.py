@@ -12,7 +12,7 @@ from retriever.extraction.recipe import Recipe
 from retriever.grading.sample import MAX_CLASSES
 from retriever.imaging.depth import white_level
 from retriever.imaging.framing import Framing
-from retriever.indexing.describing import Tally, describe_waiting, measure_migrated
+from retriever.indexing.describing import Tally, describe_waiting
 from retriever.indexing.good_class import update_finder
 from retriever.indexing.lessons import taught
 from retriever.indexing.placement import Placement
@@ -88,8 +88,6 @@ class Finishing:
             )
         # A new deep photo may be brighter than the white so far, so at first it is only measured.
         tally = self._describe(replace(recipe, framing=replace(recipe.framing, white=None)))
-        if self.published and self.published.is_migrated:
-            measure_migrated(store, recipe)
         notes = tally.notes(recipe.framing)
         # Now that the files are read: their white level, and the copies that their labels need.
         white, recipe = recipe.framing.white, self._with_white(recipe)

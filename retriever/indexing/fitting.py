@@ -19,6 +19,7 @@ from retriever.grading.conditions import Conditions
 from retriever.grading.grader import Grader
 from retriever.grading.sample import SAMPLE_SIZE, Sample
 from retriever.grading.unseen import testing_unseen
+from retriever.indexing.inspecting import inspect_enough
 from retriever.progress import Progress, quietly
 from retriever.search.kohonen import KohonenMap
 from retriever.search.lists import EXACT_UP_TO, TRAINING_POINTS_A_LIST, Quantizer, list_count
@@ -170,6 +171,7 @@ def _projected(
 
 
 def _grader(store: Store, state: State, space: Space, sample: Sample, points: Array) -> Grader:
+    inspect_enough(store, state.framing, sample)
     with store.reading() as db:
         evidence = evidence_for(db, state, sample)
         seen, folds = lessons.seen(db, state.definitions, sample.references), None

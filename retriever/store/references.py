@@ -164,7 +164,7 @@ def as_corrections(db: Database, ids: Sequence[int], label: str) -> list[Correct
 
 
 def is_tray(db: Database, picture: int) -> bool:
-    """Whether a picture is a whole tray. Format 1 knew only that it shows no single object."""
+    """Whether a picture is a whole tray. If nobody looked: whether it shows no single object."""
     query = """SELECT number = 0 AND ifnull(is_tray, ground IS NULL) FROM pictures
         CROSS JOIN photos ON photos.id = photo WHERE pictures.id = ?"""
     return bool(db.execute(query, [picture]).fetchone()[0])

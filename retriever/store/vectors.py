@@ -28,6 +28,7 @@ class Waiting(NamedTuple):
     path: str
     size: int
     lacking: tuple[str, ...]
+    is_labelled: bool
     kept: bytes | None
     own_scale: bool
     coin_mm: float | None
@@ -57,7 +58,7 @@ def waiting(
     """The stale files, or all files, that are not yet fully described."""
     ids = definition_ids(db, definitions)
     rows = db.execute(
-        f"""SELECT f.id, r.path, f.path, f.size, c.kept, c.own_scale, c.coin_mm,
+        f"""SELECT f.id, r.path, f.path, f.size, f.label NOT NULL, c.kept, c.own_scale, c.coin_mm,
             photo.id IS NULL,
             (SELECT ifnull((SELECT group_concat(definition) FROM vectors WHERE picture = p.id), '')
              FROM pictures p WHERE p.photo = photo.id LIMIT 1)
@@ -72,15 +73,13 @@ def waiting(
     # A photo's pictures are written together, so its first speaks for all. An empty tray has none.
     lacking_of: dict[str | None, tuple[str, ...]] = {None: ()}
     found = []
-    for file, root, path, size, kept, own_scale, coin_mm, is_new, stored in rows:
+    for file, root, path, size, *about, is_new, stored in rows:
         if stored not in lacking_of:
             lacking_of[stored] = tuple(
                 key for key, n in ids.items() if str(n) not in stored.split(",")
             )
         if lacking := tuple(ids) if is_new else lacking_of[stored]:
-            found.append(
-                Waiting(file, full_path(root, path), size, lacking, kept, own_scale, coin_mm)
-            )
+            found.append(Waiting(file, full_path(root, path), size, lacking, *about))
     return found
 
 
@@ -99,24 +98,34 @@ def save_photo(
     previews.save(db, owner, photo.preview)
     for one in (one for one in photo.pictures if not one.flaw):
         number, box = one.place
-        row = (owner, number, box and json.dumps(box), one.ground, one.conditions.tobytes())
+        row = (owner, number, box and json.dumps(box), one.ground, _blob(one.conditions))
         made = db.conn.execute("INSERT OR IGNORE INTO pictures VALUES (NULL, ?, ?, ?, ?, ?)", row)
         picture = _id_of(
             db, made, "SELECT id FROM pictures WHERE photo = ? AND number = ?", row[:2]
         )
         db.conn.executemany(
             "INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)",
-            [(picture, ids[k], None if v is None else v.tobytes()) for k, v in one.vectors.items()],
+            [(picture, ids[k], _blob(v)) for k, v in one.vectors.items()],
         )
 
 
-def set_conditions(db: Database, picture: int, photo: PhotoFeatures) -> None:
+def _blob(values: Array | None) -> bytes | None:
+    return None if values is None else values.tobytes()
+
+
+def unmeasured(db: Database, pictures: Sequence[int]) -> set[int]:
+    """Those whose conditions are not known."""
+    query = f"SELECT id FROM pictures WHERE id IN {EACH} AND conditions IS NULL"
+    return {picture for (picture,) in db.execute(query, id_list(pictures))}
+
+
+def note_inspection(db: Database, picture: int, photo: PhotoFeatures) -> None:
     """For a whole photo, unless its file has become another."""
-    db.execute(
-        "UPDATE pictures SET conditions = ? WHERE id = ? "
-        "AND photo IN (SELECT id FROM photos WHERE hash = ?)",
-        [photo.pictures[0].conditions.tobytes(), picture, photo.hash],
-    )
+    owner = "(SELECT photo FROM pictures WHERE id = ?)"
+    change = f"UPDATE photos SET is_tray = ? WHERE hash = ? AND id = {owner}"
+    if db.execute(change, [photo.looks_like_tray, photo.hash, picture]).rowcount:
+        change = "UPDATE pictures SET conditions = ? WHERE id = ?"
+        db.execute(change, [_blob(photo.pictures[0].conditions), picture])
 
 
 def _id_of(db: Database, insert: sqlite3.Cursor, query: str, key: Sequence[object]) -> int:
