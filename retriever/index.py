@@ -1,4 +1,9 @@
-"""`Index`: the Python API, which the command line and the review page use too."""
+"""`Index`: the Python API, which the command line and the review page use too.
+
+What a query does not need is imported where it is used, since imports are most of a query's time.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import TYPE_CHECKING, BinaryIO, Self
 
 from retriever.answering import keeping, pixels
 from retriever.answering.finding import find
@@ -15,19 +20,12 @@ from retriever.answering.keeping import LotQuery
 from retriever.answering.lot import Lot
 from retriever.answering.query import given_labels
 from retriever.answering.request import ImageLike, Query
-from retriever.answering.revisit import look_alikes, nearest_by_class
 from retriever.answering.search_request import Search
-from retriever.answering.sharing import write_shared
 from retriever.answering.snapshot import Reader
 from retriever.arrays import Array
 from retriever.errors import ImageError, RetrieverError, StoreError
 from retriever.imaging.decode import read_file
 from retriever.imaging.framing import Framing
-from retriever.indexing.request import IndexOptions
-from retriever.indexing.writer import Writer
-from retriever.labelling import actions
-from retriever.labelling.lot_sheet import UNREADABLE, UNSAVED, from_sheet, what_would_be_lost
-from retriever.labelling.photos import PhotoToLabel, forgotten, spelled
 from retriever.lots.assessment import Assessment
 from retriever.lots.record import LotObject, LotRecord
 from retriever.lots.summary import Summary
@@ -47,15 +45,17 @@ from retriever.store import (
 )
 from retriever.store.database import Store
 from retriever.store.records import Edit
-from retriever.study.duplicates import Duplicates, duplicates
-from retriever.study.embedding import embed
-from retriever.study.evaluate import Evaluation, evaluate
-from retriever.study.explain import Explanation, explain
-from retriever.study.export import Export, export, write_vectors
-from retriever.study.info import info, pending
-from retriever.study.moving import Moved, move_back, move_spares
-from retriever.study.overview import Overview, overview
-from retriever.study.splitter import Splitter, splitter
+from retriever.study.info import pending
+
+if TYPE_CHECKING:
+    from retriever.indexing.writer import Writer
+    from retriever.study.duplicates import Duplicates
+    from retriever.study.evaluate import Evaluation
+    from retriever.study.explain import Explanation
+    from retriever.study.export import Export
+    from retriever.study.moving import Moved
+    from retriever.study.overview import Overview
+    from retriever.study.splitter import Splitter
 
 DEFAULT_PATH = "index/retriever.db"
 PathName = str | os.PathLike[str]
@@ -119,6 +119,8 @@ class Index:
     @contextmanager
     def _writer(self, create: bool = False) -> Iterator[Writer]:
         """A connection of its own, so that other threads can go on querying."""
+        from retriever.indexing.writer import Writer
+
         store = Store(self.path, create)
         try:
             with store.sole_writer():
@@ -172,6 +174,8 @@ class Index:
             mm_per_pixel, coin_mm: the scale, or the diameter of a coin in each photo; 0 for none.
             workers, scheduler: how many processes, or a Dask scheduler's address.
         """
+        from retriever.indexing.request import IndexOptions
+
         named = (
             _listed(folders),
             preset,
@@ -244,6 +248,8 @@ class Index:
         Without `refit` the label is saved at once, and reaches the vote with the next `refit` or
         `add`. The other options are those of `query`.
         """
+        from retriever.labelling.photos import PhotoToLabel
+
         result, own = image if isinstance(image, Result) else None, self.framing
         framing = own.overridden(True if object else each_object, mm_per_pixel, coin_mm)
         if result and result.origin:
@@ -262,11 +268,15 @@ class Index:
         return self._save(edit, [], refit)
 
     def _spelled(self, name: str) -> str:
+        from retriever.labelling.photos import spelled
+
         with self._reader.store.reading() as db:
             return spelled(name, classes.spelling(db))
 
     def forget(self, image: PathName, *, object: int | None = None, refit: bool = True) -> Labelled:
         """Take back a person's label for an image, or for one object in it."""
+        from retriever.labelling.photos import forgotten
+
         with self._reader.current() as snapshot:
             edit = forgotten(snapshot.db, os.fspath(image), object, snapshot.state.framing)
         return self._save(edit, [], refit)
@@ -278,14 +288,20 @@ class Index:
 
     def label_from(self, sheet: PathName, *, refit: bool = True) -> Labelled:
         """Take the changed and confirmed rows of a sheet that `grade --output` wrote."""
+        from retriever.labelling.lot_sheet import from_sheet
+
         return self._save(*from_sheet(self._reader.store, Path(sheet), self.framing), refit)
 
     def has_unsaved_labels(self, sheet: PathName) -> bool:
         """Whether a sheet has labels that the index lacks, or cannot be read to tell."""
+        from retriever.labelling.lot_sheet import UNREADABLE, UNSAVED
+
         return self.sheet_changes(Path(sheet)) in (UNSAVED, UNREADABLE)
 
     def sheet_changes(self, sheet: Path) -> str | None:
         """In words, what a person has put in a sheet that the index lacks; None if nothing."""
+        from retriever.labelling.lot_sheet import what_would_be_lost
+
         is_empty = not sheet.is_file() or not sheet.stat().st_size
         return None if is_empty else what_would_be_lost(self._reader.store, sheet)
 
@@ -312,6 +328,8 @@ class Index:
             return writer.refit()
 
     def _save(self, edit: Edit, skipped: list[Skipped], refit: bool) -> Labelled:
+        from retriever.labelling import actions
+
         if refit:
             self._reader.store.check()
         new = sorted({one.label for one in edit.added} - set(self.classes))
@@ -364,14 +382,20 @@ class Index:
         return [root for root in missing if os.fsencode(root) not in shown]
 
     def info(self) -> Info:
+        from retriever.study.info import info
+
         return info(self._reader.store)
 
     def nearest_by_class(self, result: Result, top: int = 4) -> dict[str, list[Match]]:
         """The nearest references of each of a result's likeliest classes."""
+        from retriever.answering.revisit import nearest_by_class
+
         return nearest_by_class(self._reader, result, top)
 
     def look_alikes(self, results: Sequence[Result]) -> list[int]:
         """A group number for each result, by looks alone; group 0 is the largest."""
+        from retriever.answering.revisit import look_alikes
+
         return look_alikes(self._reader, results)
 
     def thumbnail(self, of: Match | Result | LotObject, side: int = 192) -> Array | None:
@@ -397,15 +421,21 @@ class Index:
 
         Of copies that are as good as each other, the one in a folder to `prefer` is kept.
         """
+        from retriever.study.duplicates import duplicates
+
         return duplicates(self._reader, near, self.progress, _listed(prefer))
 
     def move_spares(self, groups: Iterable[Duplicates], folder: PathName) -> Moved:
         """Move the groups' spare files into a folder, from which `move_back` returns them."""
+        from retriever.study.moving import move_spares
+
         with self._writer() as writer:
             return move_spares(writer, self._reader.store, groups, Path(folder), self.progress)
 
     def move_back(self, folder: PathName) -> Moved:
         """Return the files that `move_spares` put in this folder, even if the index is gone."""
+        from retriever.study.moving import move_back
+
         if not self.path.exists():
             return move_back(None, Path(folder), self.progress)
         with self._writer() as writer:
@@ -413,6 +443,8 @@ class Index:
 
     def map(self) -> Overview:
         """The Kohonen map's cells and quality."""
+        from retriever.study.overview import overview
+
         return overview(self._reader)
 
     def evaluate(
@@ -423,16 +455,22 @@ class Index:
         split: int | None = None,
     ) -> Evaluation:
         """Cross-validate, or test on a labelled folder. The index is not changed."""
+        from retriever.study.evaluate import evaluate
+
         tested = None if folder is None else os.fspath(folder)
         specs = [compare] if isinstance(compare, str) else compare
         return evaluate(self._reader, tested, specs, split, self.progress)
 
     def explain(self, first: str, second: str) -> Explanation:
         """The named features that separate two classes."""
+        from retriever.study.explain import explain
+
         return explain(self._reader, first, second)
 
     def export(self) -> Export:
         """Every reference's path, label and vectors."""
+        from retriever.study.export import export
+
         return export(self._reader)
 
     def write_vectors(self, file: BinaryIO, form: str = "npz") -> tuple[int, list[str]]:
@@ -440,6 +478,8 @@ class Index:
 
         Returns the count of rows, and the names of the vectors.
         """
+        from retriever.study.export import write_vectors
+
         return write_vectors(self._reader, file, form)
 
     def embed(
@@ -451,11 +491,15 @@ class Index:
         coin_mm: float | None = None,
     ) -> Export:
         """What `export` would give for new images, which are taken as `query` takes them."""
+        from retriever.study.embedding import embed
+
         query = Query(images, each_object=each_object, mm_per_pixel=mm_per_pixel, coin_mm=coin_mm)
         return embed(self._reader, query, self.progress)
 
     def folds(self) -> Splitter:
         """The folds of `evaluate` over the rows of `export`, for scikit-learn's `cv`."""
+        from retriever.study.splitter import splitter
+
         return splitter(self._reader)
 
     def share(self, file: BinaryIO) -> list[str]:
@@ -463,6 +507,8 @@ class Index:
 
         Returns the references that could not be read.
         """
+        from retriever.answering.sharing import write_shared
+
         return write_shared(self._reader, file, self.progress)
 
 

@@ -1,5 +1,6 @@
 """Texture from the grey-level co-occurrence matrix."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,7 +59,7 @@ class Glcm(Descriptor):
         return np.ravel(found.reshape(len(PROPERTIES), 2, -1).mean(axis=2).T)
 
     def _count(self, grey: Array, distance: int, down: int, right: int) -> Array:
-        reach = round(distance / np.hypot(down, right))
+        reach = round(distance / math.hypot(down, right))
         dy, dx = down * reach, right * reach
         height, width = grey.shape[0] - dy, grey.shape[1] - abs(dx)
         if height <= 0 or width <= 0:

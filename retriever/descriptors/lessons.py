@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from types import MappingProxyType
 
 import numpy as np
@@ -44,6 +45,7 @@ class Lesson:
         return dict(zip(self.names, self.arrays, strict=True))
 
 
+@cache
 def before_learning(definition: str) -> str:
     parts = json.loads(definition)
     return json.dumps(parts) if parts.pop(LEARNED, None) else definition

@@ -54,13 +54,17 @@ class Pool:
     """Fresh local processes. Unlike multiprocessing's, loky's never run the caller's script."""
 
     def __init__(self, count: int | None, tasks: int) -> None:
-        from loky import BrokenProcessPool, cpu_count
+        from loky import BrokenProcessPool
 
-        self.count = min(count or cpu_count(), -(-tasks // 4))
+        self.count = pool_size(count, tasks)
         self.crash: type[Exception] = BrokenProcessPool
         self._executor: Any = None
 
-    def submit(self, recipe: Recipe, tasks: Sequence[Task]) -> Awaited:
+    def start(self) -> None:
+        """Without waiting. Otherwise the first batch starts them."""
+        self._submitted(int)
+
+    def _submitted(self, function: Callable[..., object], *arguments: object) -> Any:
         from loky import ProcessPoolExecutor
 
         with _safe_path():
@@ -68,10 +72,13 @@ class Pool:
                 self._executor = ProcessPoolExecutor(
                     self.count, initializer=_start, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
                 )
-            if not (here := _on_gpu(recipe)):
-                result: Awaited = self._executor.submit(describe_batch, recipe, tasks).result
-                return result
-            begun = self._executor.submit(begin_batch, recipe, tasks, here)
+            return self._executor.submit(function, *arguments)
+
+    def submit(self, recipe: Recipe, tasks: Sequence[Task]) -> Awaited:
+        if not (here := _on_gpu(recipe)):
+            result: Awaited = self._submitted(describe_batch, recipe, tasks).result
+            return result
+        begun = self._submitted(begin_batch, recipe, tasks, here)
 
         def finished() -> list[Outcome]:
             batch: Batch = begun.result()
@@ -88,6 +95,12 @@ class Pool:
         if self._executor is not None:
             self._executor.shutdown(kill_workers=True)
             self._executor = None
+
+
+def pool_size(count: int | None, tasks: int) -> int:
+    from loky import cpu_count
+
+    return min(count or int(cpu_count()), -(-tasks // 4))
 
 
 def _on_gpu(recipe: Recipe) -> list[str]:

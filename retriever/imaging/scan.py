@@ -95,14 +95,17 @@ def _is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in CLUTTER
 
 
-def scan(root: str, exclude: Sequence[str] = (), first_only: bool = False) -> Scan:
-    """Walk `root`. Links are followed last, so a folder reached twice keeps its own name."""
+def scan(root: str, exclude: Sequence[str] = (), enough: int | None = None) -> Scan:
+    """Walk `root`, or only until it has shown an image and `enough` files.
+
+    Links are followed last, so a folder reached twice keeps its own name.
+    """
     found = Scan()
     real_root = os.path.realpath(root)
     excluded = _matcher(exclude, real_root)
     visited: set[str] = set()
     waiting = deque([("", real_root)])
-    while waiting and not (first_only and found.has_images):
+    while waiting and not (enough and len(found.files) >= enough and found.has_images):
         prefix, folder = waiting.popleft()
         if folder in visited or (prefix and is_within(real_root, folder)):
             continue

@@ -12,7 +12,7 @@ from retriever.extraction import features
 from retriever.extraction.describe import Task, at_one_resolution
 from retriever.extraction.features import Failure, Outcome, PhotoFeatures
 from retriever.extraction.recipe import Recipe
-from retriever.extraction.workers import describe_all, on_workers
+from retriever.extraction.workers import describe_all
 from retriever.imaging.cutout import Cutout
 from retriever.imaging.framing import Framing
 from retriever.indexing.inspecting import worth_inspecting
@@ -81,7 +81,7 @@ def describe_waiting(
         if all(one.kept for one in waiting):
             outcomes = describe_all(recipe, tasks)
         else:
-            outcomes = on_workers(recipe, tasks, where.workers(recipe, tasks))
+            outcomes = where.outcomes(recipe, tasks)
         ready: list[tuple[Waiting, Outcome]] = []
         progress("Describing", 0, len(tasks))
         committed = time.monotonic()

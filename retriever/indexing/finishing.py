@@ -59,9 +59,7 @@ class Finishing:
         arrived, dropped = publish(
             store, recipe, classifier, everything, self.is_thorough, progress
         )
-        notes += update_finder(
-            store, recipe, self.plugins, self.is_thorough, self.where.count, progress
-        )
+        notes += update_finder(store, recipe, self.plugins, self.is_thorough, self.where, progress)
         with store.reading() as db:
             finder, model = documents.find(db, Finder), documents.find(db, ClassModel)
             images, class_count = documents.load(db, State).images, len(references.label_counts(db))

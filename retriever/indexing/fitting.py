@@ -71,6 +71,7 @@ class Update:
 
 
 def rebuilt(store: Store, state: State, recipe: Recipe, progress: Progress) -> Update:
+    progress("Fitting", 0, 0)
     with store.reading() as db:
         every = sorted(changes.wanted(db, recipe.framing, everything=True))
         pictures = [one.picture for one in every]
@@ -108,7 +109,6 @@ def appended(
     arriving: list[Reference],
     leaving: dict[int, Reference],
     may_amend: bool,
-    is_retuned: bool,
 ) -> Update:
     """With `may_amend`, a few changes go into the classifier, and its thresholds stay."""
     with store.reading() as db:
@@ -116,11 +116,8 @@ def appended(
         layout = Layout(space, documents.load(db, Metric), kohonen, documents.load(db, Quantizer))
     points = _projected(store, space, [one.picture for one in arriving])
     update = Update(state, arriving, list(leaving), points, layout, None)
-    labelled = [sum(bool(one.label) for one in side) for side in (arriving, leaving.values())]
-    state = replace(state, untested=state.untested + max(labelled))
-    is_due = state.untested or is_retuned
-    if (may_amend or not is_due) and (grader := _amended(store, state, space, update, leaving)):
-        return replace(update, state=state, grader=grader)
+    if may_amend and (grader := _amended(store, state, space, update, leaving)):
+        return replace(update, grader=grader)
     with store.reading() as db:
         sample = references.sample(db, leaving, arriving)
     sampled = _projected(store, space, sample.pictures).astype(np.float32)

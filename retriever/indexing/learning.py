@@ -14,9 +14,9 @@ from retriever.errors import ImageError
 from retriever.extraction.describe import Task
 from retriever.extraction.features import PhotoFeatures
 from retriever.extraction.recipe import Recipe
-from retriever.extraction.workers import Pool, describe_all, on_workers
 from retriever.imaging.cutout import Cutout
 from retriever.imaging.decode import read_file
+from retriever.indexing.placement import Placement
 from retriever.indexing.publish import REFIT_SHARE
 from retriever.progress import Progress, reported
 from retriever.store import references
@@ -35,7 +35,7 @@ class Learner:
     recipe: Recipe
     good: str
     every: list[Shown]
-    workers: int | None
+    where: Placement
     progress: Progress
 
     def after(self, old: Finder | None, is_thorough: bool) -> Finder | None:
@@ -80,10 +80,7 @@ class Learner:
             Task(source, objects=None if same[0].is_copy else frozenset(k.number for k in same))
             for source, same in by_source.items()
         ]
-        if self.workers and tasks:
-            outcomes = on_workers(recipe, tasks, Pool(self.workers, len(tasks)))
-        else:
-            outcomes = describe_all(recipe, tasks)
+        outcomes = self.where.local_outcomes(recipe, tasks)
         photos = reported(outcomes, self.progress, "Learning", len(tasks))
         return [
             (one, picture.local)

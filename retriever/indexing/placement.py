@@ -1,36 +1,61 @@
 """Where the images of one run are described."""
 
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 from retriever.extraction.describe import Task
+from retriever.extraction.features import Outcome
 from retriever.extraction.recipe import Recipe
-from retriever.extraction.workers import Pool, Workers
+from retriever.extraction.workers import Pool, describe_all, on_workers, outcomes_from, pool_size
+from retriever.imaging.scan import scan
+from retriever.indexing.choosing import MOST_FOR_STRONGER
+
+Outcomes = Generator[Outcome, None, None]
+# A folder with this many files keeps a dozen workers busy.
+GLANCED_AT = 50
 
 
 @dataclass
 class Placement:
     """On so many local workers, or else at a Dask scheduler's address.
 
-    A pool that was started for a first look at the images goes on to describe them.
+    One pool serves all passes over the images, until `close`.
     """
 
     count: int | None = None
     scheduler: str | None = None
     _pool: Pool | None = None
 
+    def warm_up(self, folders: Sequence[str], exclude: Sequence[str]) -> None:
+        """Let the workers start while the folders are scanned."""
+        files = sum(len(scan(folder, exclude, GLANCED_AT).files) for folder in folders)
+        if files and not self.scheduler:
+            self.pool(files).start()
+
     def pool(self, tasks: int) -> Pool:
-        self._pool = self._pool or Pool(self.count, tasks)
+        if not self._pool or self._pool.count < pool_size(self.count, tasks):
+            self.close()
+            self._pool = Pool(self.count, tasks)
         return self._pool
 
-    def workers(self, recipe: Recipe, tasks: list[Task]) -> Workers:
-        """For the caller to close."""
-        if self.scheduler is None:
-            pool, self._pool = self.pool(len(tasks)), None
-            return pool
-        from retriever.extraction.cluster import Cluster
+    def outcomes(self, recipe: Recipe, tasks: list[Task]) -> Outcomes:
+        if self.scheduler:
+            from retriever.extraction.cluster import Cluster
 
-        return Cluster(self.scheduler, recipe, tasks)
+            yield from on_workers(recipe, tasks, Cluster(self.scheduler, recipe, tasks))
+            return
+        yield from outcomes_from(recipe, tasks, self.pool(len(tasks)))
+        if len(tasks) > MOST_FOR_STRONGER:  # No pass follows, and fitting needs the memory.
+            self.close()
+
+    def local_outcomes(self, recipe: Recipe, tasks: list[Task]) -> Outcomes:
+        """Unless workers were asked for or are running, they start only if that pays."""
+        if tasks and (self.count or self._pool):
+            yield from outcomes_from(recipe, tasks, self.pool(len(tasks)))
+        else:
+            yield from describe_all(recipe, tasks)
 
     def close(self) -> None:
         if self._pool:
             self._pool.close()
+        self._pool = None

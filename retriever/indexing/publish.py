@@ -43,34 +43,23 @@ def publish(
         arriving, leaving = ([], {}) if everything else changes.difference(db, recipe.framing)
     specs = recipe.specs
     state = State(uuid4().hex, [*specs.values()], [*specs], recipe.framing, classifier, 0, 0)
-    update = None
+    update: Update | None
     if everything or old is None or _weights(old) != _weights(state):
-        progress("Fitting", 0, 0)
         update = rebuilt(store, state, recipe, progress)
     else:
-        state = replace(
-            state,
-            images=old.images + len(arriving) - len(leaving),
-            fitted=old.fitted,
-            changes=old.changes + max(len(arriving), len(leaving)),
-            metric_gain=old.metric_gain,
-            untested=old.untested,
-        )
-        size = min(state.images, state.fitted)
-        is_retuned = old.is_migrated or (old.classifier, old.framing) != (
-            classifier,
-            recipe.framing,
-        )
-        is_behind = old.untested or (old.changes and size <= EXACT_UP_TO)
-        is_quick = not (is_thorough or is_retuned)
-        if arriving or leaving or is_retuned or (is_thorough and is_behind):
+        state = _carried_over(old, state, arriving, leaving)
+        # Another classifier, white level or release must be tested afresh.
+        is_retuned = old.is_migrated or old.classifier != classifier or old.framing != state.framing
+        is_large = min(state.images, state.fitted) > EXACT_UP_TO
+        is_behind = old.untested or (old.changes and not is_large)
+        if not (arriving or leaving or is_retuned or (is_thorough and is_behind)):
+            update = None
+        elif _keeps_layout(state, is_quick=not (is_thorough or is_retuned)):
             progress("Fitting", 0, 0)
-            share = REFIT_SHARE if size > EXACT_UP_TO else AMENDED_SHARE
-            is_large = size > (min(AMENDED_FROM, EXACT_UP_TO) if is_quick else EXACT_UP_TO)
-            if is_large and state.changes <= share * state.fitted:
-                update = appended(store, state, arriving, leaving, is_quick, is_retuned)
-            else:
-                update = rebuilt(store, state, recipe, progress)
+            may_amend = not is_retuned and not (is_thorough and state.untested)
+            update = appended(store, state, arriving, leaving, may_amend)
+        else:
+            update = rebuilt(store, state, recipe, progress)
     placed = update.layout.filed(update.points) if update and update.layout else None
     with store.writing() as db:
         if update:
@@ -82,6 +71,29 @@ def publish(
         return update.arriving, max(0, (old.images if old else 0) - update.state.images)
     stayed = {key for one in arriving for key in (one.picture, one.order)}
     return arriving, sum(not stayed & {m.picture, m.order} for m in leaving.values())
+
+
+def _carried_over(
+    old: State, new: State, arriving: list[Reference], leaving: dict[int, Reference]
+) -> State:
+    """With the counts of what has changed since the models were last fitted, and tested."""
+    labelled = (sum(bool(one.label) for one in side) for side in (arriving, leaving.values()))
+    return replace(
+        new,
+        images=old.images + len(arriving) - len(leaving),
+        fitted=old.fitted,
+        changes=old.changes + max(len(arriving), len(leaving)),
+        untested=old.untested + max(labelled),
+        metric_gain=old.metric_gain,
+    )
+
+
+def _keeps_layout(state: State, is_quick: bool) -> bool:
+    """Whether so little has changed that the space, the map and the lists can stay."""
+    size = min(state.images, state.fitted)
+    if size > EXACT_UP_TO:
+        return state.changes <= REFIT_SHARE * state.fitted
+    return is_quick and size > AMENDED_FROM and state.changes <= AMENDED_SHARE * state.fitted
 
 
 def _weights(state: State) -> list[float | None]:

@@ -12,9 +12,7 @@ from retriever.errors import PluginError, WeightsError
 from retriever.extraction.recipe import Recipe
 from retriever.imaging.framing import Framing
 from retriever.indexing.choosing import FAST, choose
-from retriever.indexing.describing import (
-    date_migrated,
-)
+from retriever.indexing.describing import date_migrated
 from retriever.indexing.finishing import Finishing, Unworkable, is_new, offline_roots, read_again
 from retriever.indexing.lessons import with_newest_lessons
 from retriever.indexing.placement import Placement
@@ -24,14 +22,7 @@ from retriever.labelling.renaming import rename
 from retriever.progress import Progress
 from retriever.results import IndexRun
 from retriever.spelling import classes_named
-from retriever.store import (
-    classes,
-    corrections,
-    documents,
-    files,
-    lessons,
-    rereading,
-)
+from retriever.store import classes, corrections, documents, files, lessons, rereading
 from retriever.store.database import Store
 from retriever.store.records import Settings, State
 from retriever.syncing.removal import take_out
@@ -52,8 +43,14 @@ class Writer:
             self._published = documents.find(db, State)
 
     def add(self, request: IndexOptions) -> IndexRun:
+        with closing(Placement(request.workers, request.scheduler)) as where:
+            return self._add(request, where)
+
+    def _add(self, request: IndexOptions, where: Placement) -> IndexRun:
         settings = request.over(self._stored)
         self._progress("Getting ready", 0, 0)
+        if not self._published:
+            where.warm_up(request.folders, settings.exclude)
         can_choose = settings.is_choosing and self._has_weights(FAST, "classic")
         if settings.is_choosing:
             standing_in = parse(FAST) if can_choose else settings.descriptors or parse("classic")
@@ -63,16 +60,15 @@ class Writer:
         labels = request.labels, request.label and as_label(request.label)
         everything = is_new(self._published, recipe)
         notes = sync(self._store, request.folders, settings, *labels, everything)
-        with closing(Placement(request.workers, request.scheduler)) as where:
-            if request.preset == AUTO or not (self._published or settings.framing.is_scene):
-                settings, recipe = self._with_chosen_framing(settings, where)
-            read_again(self._store, rereading.outdated, recipe.framing)
-            with self._undoing_what_cannot_work(settings):
-                if request.good is not None:
-                    self._name_good_class(request.good)
-                run = _noting(notes, self._quick_ones_first(recipe, settings.classifier, where))
-            date_migrated(self._store, recipe, self._progress)
-            return self._with_chosen_preset(run, where) if can_choose else run
+        if request.preset == AUTO or not (self._published or settings.framing.is_scene):
+            settings, recipe = self._with_chosen_framing(settings, where)
+        read_again(self._store, rereading.outdated, recipe.framing)
+        with self._undoing_what_cannot_work(settings):
+            if request.good is not None:
+                self._name_good_class(request.good)
+            run = _noting(notes, self._quick_ones_first(recipe, settings.classifier, where))
+        date_migrated(self._store, recipe, self._progress)
+        return self._with_chosen_preset(run, where) if can_choose else run
 
     @contextmanager
     def _undoing_what_cannot_work(self, settings: Settings) -> Iterator[None]:
@@ -195,8 +191,9 @@ class Writer:
         where: Placement | None = None,
         is_thorough: bool = False,
     ) -> IndexRun:
-        how = self._plugins, where or Placement(), is_thorough, self._progress
-        return Finishing(self._store, self._published, *how).run(recipe, classifier)
+        with closing(Placement()) as own:
+            how = self._plugins, where or own, is_thorough, self._progress
+            return Finishing(self._store, self._published, *how).run(recipe, classifier)
 
 
 def _noting(notes: list[str], run: IndexRun) -> IndexRun:

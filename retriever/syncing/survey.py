@@ -43,7 +43,7 @@ class Survey:
 
 def is_offline(root: str) -> bool:
     """Whether a root is missing or holds no image, as the mount point of an unplugged drive."""
-    return not scan(root, first_only=True).has_images
+    return not scan(root, enough=1).has_images
 
 
 def survey_folders(
