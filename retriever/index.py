@@ -13,11 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Self
 
-from retriever.answering import keeping, pixels
 from retriever.answering.finding import find
-from retriever.answering.heat import with_heat
-from retriever.answering.keeping import LotQuery
-from retriever.answering.lot import Lot
+from retriever.answering.lot_request import LotQuery
 from retriever.answering.query import given_labels
 from retriever.answering.request import ImageLike, Query
 from retriever.answering.search_request import Search
@@ -26,29 +23,20 @@ from retriever.arrays import Array
 from retriever.errors import ImageError, RetrieverError, StoreError
 from retriever.imaging.decode import read_file
 from retriever.imaging.framing import Framing
-from retriever.lots.assessment import Assessment
-from retriever.lots.record import LotObject, LotRecord
-from retriever.lots.summary import Summary
 from retriever.progress import Progress, quietly
 from retriever.results import IndexRun, Info, Match, Result, Skipped
 from retriever.signatures import taking
-from retriever.store import (
-    classes,
-    corrections,
-    files,
-    history,
-    lots,
-    references,
-    thumbnails,
-    unlearned,
-    vectors,
-)
+from retriever.store import classes, corrections, files, references, thumbnails, unlearned, vectors
 from retriever.store.database import Store
 from retriever.store.records import Edit
 from retriever.study.info import pending
 
 if TYPE_CHECKING:
+    from retriever.answering.lot import Lot
     from retriever.indexing.writer import Writer
+    from retriever.lots.assessment import Assessment
+    from retriever.lots.record import LotObject, LotRecord
+    from retriever.lots.summary import Summary
     from retriever.study.duplicates import Duplicates
     from retriever.study.evaluate import Evaluation
     from retriever.study.explain import Explanation
@@ -192,6 +180,8 @@ class Index:
 
     def remove(self, *paths: PathName) -> IndexRun:
         """Take images or folders out of the index. The files stay where they are."""
+        from retriever.store import history
+
         with self._writer() as writer:
             run = writer.remove(_listed(paths))
         with self._reader.store.writing() as db:
@@ -216,18 +206,27 @@ class Index:
     @taking(LotQuery)
     def grade(self, query: LotQuery) -> Lot:
         """Grade the images as one lot, and store it. The same lot again goes on from there."""
+        from retriever.answering import keeping
+
         return keeping.grade(self._reader, query, self.progress)
 
     def lots(self) -> list[Summary]:
         """Of the stored lots, the oldest first."""
+        from retriever.answering import keeping
+
         return keeping.summaries(self._reader.store)
 
     def lot(self, name: str | int) -> Assessment:
         """A stored lot as it stands, by name or number: its `summary`, `to_check` and `record`."""
+        from retriever.answering import keeping
+        from retriever.lots.assessment import Assessment
+
         return Assessment(keeping.stored(self._reader.store, name))
 
     def remove_lot(self, name: str | int) -> LotRecord:
         """Forget a stored lot. The labels that people gave in it stay."""
+        from retriever.store import lots
+
         with self._reader.store.writing() as db:
             lots.delete(db, (record := self.lot(name).record).id)
         return record
@@ -400,6 +399,9 @@ class Index:
 
     def thumbnail(self, of: Match | Result | LotObject, side: int = 192) -> Array | None:
         """RGB pixels of a reference or a queried object; None if its file is gone."""
+        from retriever.answering import pixels
+        from retriever.lots.record import LotObject
+
         white = self.framing.white
         if isinstance(of, Result):
             return pixels.of_file(of.file, of.box, side, white)
@@ -411,6 +413,8 @@ class Index:
 
     def heat_map(self, result: Result, side: int = 192) -> Array | None:
         """A result's `thumbnail`, with its odd places tinted and its spot boxed."""
+        from retriever.answering.heat import with_heat
+
         rgb = self.thumbnail(result, side)
         return None if rgb is None else with_heat(rgb, result)
 

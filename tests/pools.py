@@ -12,3 +12,4 @@ from retriever.extraction.workers import Pool
 def without_pool(monkeypatch):
     """Each batch is described in this process, by the function that a worker would call."""
     monkeypatch.setattr(Pool, "submit", lambda _, *batch: partial(describe_batch, *batch))
+    monkeypatch.setattr(Pool, "start", lambda _: None)

@@ -1,13 +1,18 @@
+import sqlite3
+from contextlib import closing
+
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+from retriever import Index
 from retriever.grading.conditions import Conditions
 from retriever.imaging.conditions import MEASURES, SHARPNESS, measure_conditions
 from retriever.imaging.framing import Framing, frame
 from retriever.imaging.picture import Picture
-from support import FOREIGN, SAMPLES, TRAY, encoded, scene
+from retriever.indexing import inspecting
+from support import FOREIGN, QUERY, SAMPLES, TRAY, encoded, scene
 
 KNOWN, STRANGE = 0.5, 2.0
 
@@ -129,3 +134,17 @@ def test_a_tiny_or_blank_picture_has_no_sharpness(shape):
     row = measured(np.zeros((*shape, 3), np.uint8))
     assert (row.shape, row.dtype) == ((MEASURES,), np.float32)
     assert np.isnan(row[SHARPNESS])
+
+
+@pytest.mark.parametrize("first", ["path", "none"])
+def test_a_blurred_photo_is_named_although_few_references_were_measured(first, monkeypatch):
+    """As in a very large reference, and in one that got its labels later."""
+    for name, count in {"ENOUGH": 12, "SAMPLE_SIZE": 3}.items():
+        monkeypatch.setattr(inspecting, name, count)
+    with Index() as index:
+        index.add(SAMPLES / "reference/raw", preset="classic", labels=first)
+        index.add(SAMPLES / "reference/raw", labels="path")
+        sharp, soft = index.query([pixels(QUERY), unfocused(pixels(QUERY))])
+    assert "blurred" in soft.reason and "blurred" not in (sharp.reason or "")
+    with closing(sqlite3.connect(index.path)) as db:
+        assert 12 <= db.execute("SELECT count(conditions) FROM pictures").fetchone()[0] <= 15

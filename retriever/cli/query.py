@@ -67,7 +67,6 @@ def run(
     With --text, --like or --unlike, all that you give is combined into one search.
     """
     from retriever.answering.request import parse_crop
-    from retriever.report.rows import match_rows
     from retriever.results import Skipped
 
     if not (images or like or unlike or text is not None):
@@ -107,6 +106,8 @@ def run(
         found = list(results()) if html else results()
         answers.write_page(index, seen, skipped, html, crop=parse_crop(crop), original=original)
         if form == "csv":
+            from retriever.report.rows import match_rows
+
             terminal.write_csv(row for result in found for row in match_rows(result))
         for number, result in enumerate(() if form == "csv" else found):
             if form == "json":
