@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 Verdict = Literal["accept", "review", "unknown", "normal"]
 NO_GOODS_FLAWS = ("coin", "ruler", "card")
-
-
+# An oddity is scaled so that 5% of good pictures exceed this.
+ODD_ABOVE = 1
 Outline = tuple[tuple[int, int], ...]
 
 

@@ -16,6 +16,9 @@ from retriever.sheets.writing import csv_bytes
 from serving import decisions, make_lot
 from support import FOREIGN, QUERY, SAMPLES, TRAY
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 ROASTED = SAMPLES / "queries/roasted-whole.jpg"
 
 
@@ -96,6 +99,13 @@ def test_a_list_that_a_person_made_is_taken_whole(index):
 def test_an_objects_row_needs_no_other_column(index):
     sheet = write(index, images=[TRAY], each_object=True)
     edit(sheet, ["object", "x", "y", "width", "height", "predicted"], label="mouldy")
+    assert taken(index, sheet) == ([(TRAY.name, 1, "mouldy")], [])
+
+
+def test_a_sheet_of_the_first_release_still_names_its_object(index):
+    sheet = write(index, images=[TRAY], each_object=True)
+    short_id = "-".join(read_sheet(sheet).rows[0]["id"].split("-")[:2])
+    edit(sheet, id=short_id, object="7", label="mouldy")
     assert taken(index, sheet) == ([(TRAY.name, 1, "mouldy")], [])
 
 

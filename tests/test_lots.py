@@ -14,6 +14,9 @@ from retriever.lots.limits import LotLimit
 from retriever.store import documents
 from support import FOREIGN, QUERY, SAMPLES, TRAY, nut
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 
 def make_lot(folder, whole, broken, turn=90):
     """Photos that the reference does not have; a name tells the truth."""
@@ -51,6 +54,12 @@ def test_limits_as_people_type_them(text, what, most):
     assert (str(limit), limit.share) == (what, pytest.approx(most))
 
 
+@pytest.mark.parametrize("what", ["not ripe", "Not Ripe", "not ripe+mouldy", "mouldy + not ripe"])
+def test_a_class_that_starts_with_not_is_no_negation(what):
+    limit = LotLimit.parse(f"{what}=5%", ["ripe", "not ripe", "mouldy", "split"])
+    assert limit.covers("not ripe") and not limit.covers("split")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -66,9 +75,8 @@ def test_a_limit_that_could_mislead_is_refused(index, text, cause):
         index.grade(QUERY, limits=text)
 
 
-@pytest.mark.parametrize(("broken", "result"), [(1, "pass"), (6, "fail")])
-def test_a_lot_is_settled_through_its_sheet(cli, samples, broken, result):
-    make_lot("lot", 30, broken)
+def test_a_lot_is_settled_through_its_sheet(cli, samples):
+    make_lot("lot", 30, 6)
     limit, looks = ["--limit", "broken=10%", "--supplier", "Finca Sol"], 0
     while True:
         (summary,) = cli.records("grade", "lot", *limit, "--output", "lot.csv", "--summary")
@@ -84,12 +92,9 @@ def test_a_lot_is_settled_through_its_sheet(cli, samples, broken, result):
             writer.writerows(rows)
         samples.label_from("lot.csv")
         limit, looks = [], looks + len(asked)
-    assert (summary["result"], summary["supplier"], summary["checked"]) == (
-        result,
-        "Finca Sol",
-        looks,
-    )
-    assert looks < 30 and cli.records("lots") == cli.records("lots", "LOT") == [summary]
+    assert (summary["result"], summary["supplier"]) == ("fail", "Finca Sol")
+    assert summary["checked"] == looks < 30
+    assert cli.records("lots") == cli.records("lots", "LOT") == [summary]
 
 
 def test_shares_follow_decisions_at_once_and_end_exact(samples):
@@ -210,6 +215,11 @@ def settled(index, folder, **options):
     while (lot := index.grade(folder, **options)).to_check:
         check(index, lot.to_check)
     return lot.summary
+
+
+def test_a_good_lot_passes_before_all_of_it_is_seen(samples):
+    summary = settled(samples, make_lot("lot", 30, 1), limits="broken=10%")
+    assert summary.result == "pass" and summary.checked < 30
 
 
 def test_a_limit_on_a_parent_covers_it_and_later_classes_in_it(samples):

@@ -20,7 +20,7 @@ from retriever.errors import UsageError
 from retriever.grading.conditions import Conditions
 from retriever.grading.reasons import Reason
 from retriever.grading.sample import Sample
-from retriever.results import Verdict
+from retriever.results import ODD_ABOVE, Verdict
 from retriever.search.neighbours import Neighbours
 from retriever.search.space import Space, on_sphere, similarity
 from retriever.spelling import classes_named
@@ -52,7 +52,7 @@ class Case(NamedTuple):
         given: the label that a person gave it.
         conditions: how sharp and how bright it is.
         photo: equal for the objects of one photo.
-        oddity: how unlike the good references its worst place is; over 1 is odd.
+        oddity: how unlike the good references its worst place is.
     """
 
     near: Neighbours
@@ -161,13 +161,12 @@ class Grader:
 
     def _why_unknown(self, voted: Prediction, case: Case, strangeness: float) -> Reason | None:
         if case.oddity is not None and voted.likeliest and voted.likeliest[0] in self.good:
-            if case.oddity > 1:
+            if case.oddity > ODD_ABOVE:
                 return Reason("odd", voted.likeliest[0])
             if len(self.classes) == 1:
                 return None
-        return (
-            Reason("unlike", "labelled" if self.model else "indexed") if strangeness > 1 else None
-        )
+        references = "labelled" if self.model else "indexed"
+        return Reason("unlike", references) if strangeness > 1 else None
 
     def _with_faults(self, cases: Sequence[Case], strangeness: Array) -> list[Case]:
         """Blur or a bad exposure, which is the whole photo's if most of its objects show it."""

@@ -9,9 +9,8 @@ from dataclasses import replace
 from retriever.labelling import actions
 from retriever.labelling.actions import Answer, Done
 from retriever.labelling.photos import spelled
-from retriever.lots.limits import NOT_GOODS
+from retriever.lots.limits import is_not_goods
 from retriever.lots.record import LotObject
-from retriever.spelling import spelling_key
 from retriever.store import classes, corrections, history, lots
 from retriever.store.database import Database
 from retriever.store.identity import by_place
@@ -32,15 +31,14 @@ def check(db: Database, lot: int, answers: Sequence[Answer]) -> Done:
             edits.append(_edit(db, one, lots.on_photo(db, lot, one.key), label))
             names.append(one.name)
     edit = Edit.joined(edits)
-    given = (one.label for one in edit.added if spelling_key(one.label) != NOT_GOODS)
-    lots.add_keys(db, lot, given)
+    of_goods = [one.label for one in edit.added if not is_not_goods(one.label)]
+    lots.add_keys(db, lot, of_goods)
     done = actions.do(db, history.lot_scope(lot), edit, names, stale)
-    is_taken_out = any(spelling_key(one.label) == NOT_GOODS for one in edit.added)
-    return replace(done, words=done.words + TAKEN_OUT * is_taken_out)
+    return replace(done, words=done.words + TAKEN_OUT) if len(of_goods) < len(edit.added) else done
 
 
 def _edit(db: Database, one: LotObject, beside: list[LotObject], label: str | None) -> Edit:
-    content, places = bytes.fromhex(one.content), [other[1:3] for other in beside]
+    content, places = bytes.fromhex(one.content), [other.place for other in beside]
     earlier = by_place(corrections.of_photo(db, content), places)[beside.index(one)]
     is_alone = not one.number or [k for k in beside if k.flaw in (None, "clump")] == [one]
     new = Correction(content, one.number, one.box, one.decision or "", one.path, is_alone)

@@ -2,9 +2,10 @@
 
 import hashlib
 import logging
+import os
 import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -119,12 +120,10 @@ class Answers:
             return None
         label = self.class_of(text)
         if known:
-            is_changed = text != row["predicted"] and known.predicted not in map(
-                _mark, (text, label)
-            )
+            is_guess = text == row["predicted"] or known.predicted in (_mark(text), _mark(label))
         else:
-            is_changed = label != self.class_of(row["predicted"])
-        is_changed &= bool(text)
+            is_guess = label == self.class_of(row["predicted"])
+        is_changed = bool(text) and not is_guess
         if known and not text and known.predicted != _mark(""):
             raise Unclear("it has no label")
         if not (self._is_confirmed(row, label, is_changed) or is_changed):
@@ -239,17 +238,15 @@ def _located(cell: str, hash_start: str, locator: Locator) -> tuple[str, bytes]:
     if len(meant) > 1 and not hash_start:
         raise ImageError("several files have that name; add the folder")
     tried = [str(Path(*one)) for one in (*meant, *(locator.namesakes(cell) if hash_start else ()))]
-    for path, data in _contents(tried):
+    for path in filter(os.path.isfile, dict.fromkeys(tried)):
+        data = read_file(path)
         if hashlib.sha256(data).hexdigest().startswith(hash_start):
             return path, data
     raise ImageError("is no longer the photo that was graded" if meant else "no such file")
 
 
-def _contents(paths: list[str]) -> Iterator[tuple[str, bytes]]:
-    return ((path, read_file(path)) for path in dict.fromkeys(paths) if Path(path).is_file())
-
-
 def _box(row: Row) -> Box | None:
+    """The first release's ids have neither a seal nor a box, and its sheets hold people's work."""
     if (known := RowId.of(row)) and known.seal:
         return known.box
     x, y, width, height = (int(_number(row, side)) for side in ("x", "y", "width", "height"))
@@ -283,10 +280,8 @@ def what_would_be_lost(store: Store, path: Path) -> str | None:
     except RetrieverError:
         return UNREADABLE
     with store.reading() as db:
-        answers, saved = (
-            Answers(sheet.rows, classes.spelling(db, with_former=True)),
-            _saved_labels(db),
-        )
+        answers = Answers(sheet.rows, classes.spelling(db, with_former=True))
+        saved = _saved_labels(db)
     is_unsaved = has_notes = False
     for row in sheet.rows:
         known = RowId.of(row)

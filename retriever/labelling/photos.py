@@ -58,19 +58,14 @@ class PhotoToLabel:
 
     def labelled(self, store: Store, chosen: Sequence[Cutout], label: str) -> Edit:
         """Give these cutouts the label, in place of any that they had."""
-        with store.reading() as db:
-            earlier = by_place(corrections.of_photo(db, self.hash), self.places)
         numbers = {one.number for one in chosen}
-        removed = [
-            old
-            for cutout, own in zip(self.cutouts, earlier, strict=True)
-            for old in own
-            if cutout.number in numbers
-        ]
         is_all = all(one.number in numbers for one in self.cutouts if one.flaw in (None, "clump"))
         added = [self.correction(one, label, is_all and not one.flaw) for one in chosen]
         with store.reading() as db:
-            return Edit(removed, corrections.as_bulk(db, added) if len(added) > 1 else added)
+            earlier = by_place(corrections.of_photo(db, self.hash), self.places)
+            added = corrections.as_bulk(db, added) if len(added) > 1 else added
+        pairs = zip(self.cutouts, earlier, strict=True)
+        return Edit([old for one, own in pairs if one.number in numbers for old in own], added)
 
     def correction(self, cutout: Cutout, label: str, of_photo: bool) -> Correction:
         index, scale = self.index_framing, cutout.mm_per_pixel
@@ -100,22 +95,18 @@ def labels_meant(db: Database, path: str) -> list[Correction]:
     """The labels of the photo at `path`; once it is gone, of the last one that had its name."""
     with contextlib.suppress(ImageError):
         return corrections.of_photo(db, hashlib.sha256(read_file(path)).digest())
-    named = _given_at(db, path)
+    named = corrections.given_at(db, path)
     return corrections.of_photo(db, named[-1].hash) if named else []
 
 
 def namesakes_hint(db: Database, path: str) -> str:
-    count = len({one.hash for one in _given_at(db, path)})
+    count = len({one.hash for one in corrections.given_at(db, path)})
     if not count or not os.path.exists(path):
         return ""
     return (
         f" The name was that of {counted(count, 'other labelled photo')} before. To take back the "
         "last one's label, move this file away first."
     )
-
-
-def _given_at(db: Database, path: str) -> list[Correction]:
-    return corrections.where(db, "path = ?", [os.fsencode(os.path.abspath(path))])
 
 
 def forgotten(db: Database, path: str, number: int | None, framing: Framing) -> Edit:
@@ -154,9 +145,7 @@ def _to_cut(
     """Each label with where its photo lies and how to frame it; those of one photo together."""
     found = []
     with store.reading() as db:
-        lacking = corrections.lacking_copies(db, bool(framing.coin_mm))
-        lacking += corrections.where(db, "kept_hash NOT NULL AND NOT own_scale") * everything
-        for one in lacking:
+        for one in corrections.needing_copies(db, bool(framing.coin_mm), everything):
             paths = [*files.paths_of(db, one.hash), one.path]
             found.append((one, paths[0], replace(framing, each_object=bool(one.number))))
         for one in corrections.checks_without_copies(db):

@@ -38,11 +38,12 @@ def rename(db: Database, old: str, new: str) -> None:
 
 def _carry_over(db: Database, renamed: Mapping[str, str]) -> None:
     """Rename people's labels, and remember the names for sheets that were written before."""
+    if not renamed:
+        return
     every = corrections.every(db)
     corrections.relabel(db, {one.id: renamed[one.label] for one in every if one.label in renamed})
     lots.rename(db, renamed)
-    if renamed:  # Or an open page would go on giving the old names.
-        unlearned.advance(db)
+    unlearned.advance(db)  # Or an open page would go on giving the old names.
     for state, more in ((IDLE, {}), (FORMER, renamed)):
         known = {
             label: renamed.get(name, name) for label, name in classes.by_label(db, state).items()
@@ -61,7 +62,7 @@ def respell(db: Database, renamed: Mapping[str, str]) -> list[str]:
     classes.save(db, USED, new)
     classes.save(db, IDLE, {label: name for label, name in aliases.items() if label not in new})
     classes.save(db, FORMER, classes.by_label(db, FORMER) | dict(renamed))
-    given = {one.label: spelling.learn(one.label) for one in corrections.every(db)}
+    given = {label: spelling.learn(label) for label in corrections.labels(db)}
     _carry_over(db, {label: name for label, name in given.items() if label != name})
     read = [
         f"'{label}' as '{name}'" for label, name in new.items() if old.get(label, label) != name
@@ -75,8 +76,8 @@ def follow_moves(db: Database, before: Located, after: Located) -> tuple[dict[st
     Returns the renamed classes, and notes.
     """
     renamed, dragged = _moves(before, after)
-    every, notes = corrections.every(db), []
-    if followed := sorted({one.label for one in every} & set(renamed)):
+    notes = []
+    if followed := sorted(renamed.keys() & corrections.labels(db)):
         pairs = [f"'{name}' is now '{renamed[name]}'" for name in followed]
         notes.append(f"Your labels followed their folder: {listed(pairs)}.")
     _carry_over(db, renamed)

@@ -1,23 +1,29 @@
 """From a lot's record to its shares, its result, and the objects to check next."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from retriever.arrays import Array
 from retriever.classify.interface import lead, runner_up
 from retriever.lots.decisions import NO_GOODS, UNCHECKED
-from retriever.lots.limits import NOT_GOODS, LotLimit
+from retriever.lots.limits import LotLimit, is_not_goods
 from retriever.lots.record import LotObject, LotRecord
-from retriever.lots.settling import Limit, Settlement, checked_at_random, settle, suspicion
+from retriever.lots.settling import (
+    Limit,
+    Settlement,
+    checked_at_random,
+    most_allowed,
+    settle,
+    suspicion,
+)
 from retriever.lots.shares import Shares
 from retriever.lots.summary import LimitResult, Outcome, Share, Summary
-from retriever.results import Verdict
-from retriever.spelling import is_slip, spelling_key
+from retriever.results import NO_GOODS_FLAWS, Verdict
+from retriever.spelling import is_slip
 from retriever.text import counted, is_under
 
 MEASURES = ("length_mm", "width_mm", "area_mm2")
@@ -70,8 +76,8 @@ class Assessment:
 
     @cached_property
     def summary(self) -> Summary:
-        lot, shares = self.record, self._shares(np.arange(len(self.decided)))
-        standings = iter(self.settlement.limits)
+        lot, rows = self.record, np.arange(len(self.decided))
+        shares, standings = self._shares(rows), iter(self.settlement.limits)
         limits = []
         for one in lot.limits:
             if one.measure:
@@ -83,23 +89,30 @@ class Assessment:
                 )
         result, why = self._result(limits) if limits else (None, None)
         return replace(
-            self._summary(None, shares, lot.objects),
+            self._summary(None, rows, shares),
             result=result,
             why=why,
             limits=limits,
             at_random=int(self.at_random.sum()),
             to_check=len(self.to_check),
             not_graded=len(lot.not_graded),
-            **{key: getattr(lot, key) for key in ("name", "supplier", "date", "id")},
+            name=lot.name,
+            supplier=lot.supplier,
             checker=lot.checkers,
+            date=lot.date,
+            id=lot.id,
         )
 
     def of_photo(self, name: str, path: str) -> Summary:
-        rows = [row for row, one in enumerate(self.record.objects) if one.path == path]
-        objects = [self.record.objects[row] for row in rows]
-        return replace(
-            self._summary(name, self._shares(np.array(rows, int)), objects), name=self.record.name
-        )
+        rows = np.array(self._rows_by_path.get(path, []), int)
+        return replace(self._summary(name, rows, self._shares(rows)), name=self.record.name)
+
+    @cached_property
+    def _rows_by_path(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for row, one in enumerate(self.record.objects):
+            found.setdefault(one.path, []).append(row)
+        return found
 
     def _result(self, limits: list[LimitResult]) -> tuple[Outcome, str | None]:
         if why := self._doubt():
@@ -129,7 +142,9 @@ class Assessment:
         return None
 
     def _numbers(self, is_chosen: Callable[[str], bool]) -> list[int]:
-        return [n for n, name in enumerate(self.names) if is_chosen(name) and not _is_dirt(name)]
+        return [
+            n for n, name in enumerate(self.names) if is_chosen(name) and not is_not_goods(name)
+        ]
 
     def _to_settle(self, limit: LotLimit) -> Limit:
         forecast, classes = self.record.forecast, self._numbers(limit.covers)
@@ -137,18 +152,15 @@ class Assessment:
         # An unknown object is the likeliest not to be the usual. A coin is worth no look.
         usual = np.bincount(forecast.scores.argmax(axis=1), minlength=1).argmax()
         ranks += BEYOND_SCORES * forecast.is_unknown * (usual not in classes)
-        ranks -= (
-            2
-            * BEYOND_SCORES
-            * np.array([not one._replace(decision=None).is_goods for one in self.record.objects])
-        )
+        is_coin = np.array([one.flaw in NO_GOODS_FLAWS for one in self.record.objects])
+        ranks -= 2 * BEYOND_SCORES * is_coin
         return Limit(classes, limit.share, ranks)
 
     def _size_result(self, limit: LotLimit) -> LimitResult:
         """Every object is measured, so only those that could not be leave any doubt."""
         goods = [one for one in self.record.objects if one.is_goods]
         beyond = [limit.is_beyond(one.size) for one in goods if one.size and not one.flaw]
-        found, allowed = sum(beyond), math.floor(limit.share * len(goods) + 1e-9)
+        found, allowed = sum(beyond), most_allowed(limit.share, len(goods))
         most, total = found + len(goods) - len(beyond), max(len(goods), 1)
         result: Outcome = "fail" if found > allowed else "pass" if most <= allowed else "undecided"
         shares = _rounded(found / max(len(beyond), 1), found / total, most / total)
@@ -182,46 +194,37 @@ class Assessment:
     ) -> tuple[float, float, float]:
         """As a share of the goods, where the model has learned what is none."""
         found = shares.of(self._numbers(is_chosen))
-        dirt = shares.of([n for n, name in enumerate(self.names) if _is_dirt(name)])
+        dirt = shares.of([n for n, name in enumerate(self.names) if is_not_goods(name)])
         parts = zip(vars(found).values(), vars(dirt).values(), strict=True)
         return _rounded(*(min(1, part / max(1 - none, 1e-9)) for part, none in parts))
 
-    def _summary(self, photo: str | None, shares: Shares, objects: Sequence[LotObject]) -> Summary:
-        goods = [one for one in objects if one.is_goods]
+    def _counted_as(self, row: int) -> str | None:
+        """An unknown object counts for no class, unless there is only one."""
+        one = self.record.objects[row]
+        if one.decision or one.verdict != "unknown":
+            return one.decision or one.label
+        is_one_class = len(self.record.forecast.classes) == 1
+        return self.names[max(self._odd_ones[row], 1)] if is_one_class else None
+
+    def _summary(self, photo: str | None, rows: Array, shares: Shares) -> Summary:
+        goods: list[LotObject] = []
         by_class: dict[str | None, list[LotObject]] = {}
-        others = {}
-        if len(self.record.forecast.classes) == 1:
-            pairs = zip(self.record.objects, self._odd_ones.tolist(), strict=True)
-            others = {one.key: self.names[max(guess, 1)] for one, guess in pairs}
-        for one in goods:
-            guess = others.get(one.key) if one.verdict == "unknown" else one.label
-            by_class.setdefault(one.decision or guess, []).append(one)
-        rows = [
+        for row in rows[self.decided[rows] != NO_GOODS].tolist():
+            goods.append(self.record.objects[row])
+            by_class.setdefault(self._counted_as(row), []).append(goods[-1])
+        found = [
             _share("class", name, by_class.get(name, []), self._estimate(shares, name.__eq__))
             for name in dict.fromkeys(self.names)
-            if not _is_dirt(name)
+            if not is_not_goods(name)
         ]
-        rows.sort(key=lambda row: (-row.share, row.name))
-        for verdict in ("accept", "review", "unknown", "normal"):
+        found.sort(key=lambda one: (-one.share, one.name))
+        for verdict in get_args(Verdict):
             part = [one for one in goods if _verdict(one) == verdict]
             if part or verdict != "normal":
-                rows.append(
-                    _share(
-                        "verdict", verdict, part, _rounded(*[len(part) / max(len(goods), 1)] * 3)
-                    )
-                )
-        sizes = {
-            measure: dict(
-                zip(
-                    PERCENTILES,
-                    np.percentile(values, [*PERCENTILES.values()]).round(2).tolist(),
-                    strict=True,
-                )
-            )
-            for measure in MEASURES
-            if (values := measured(goods, measure))
-        }
-        return Summary(photo, len(goods), rows, sizes, sum(bool(one.decision) for one in goods))
+                exact = len(part) / max(len(goods), 1)
+                found.append(_share("verdict", verdict, part, _rounded(exact, exact, exact)))
+        sizes = {key: _percentiles(values) for key in MEASURES if (values := measured(goods, key))}
+        return Summary(photo, len(goods), found, sizes, sum(bool(one.decision) for one in goods))
 
 
 def measured(objects: Sequence[LotObject], measure: str) -> list[float]:
@@ -230,8 +233,9 @@ def measured(objects: Sequence[LotObject], measure: str) -> list[float]:
     ]
 
 
-def _is_dirt(name: str) -> bool:
-    return spelling_key(name) == NOT_GOODS
+def _percentiles(values: list[float]) -> dict[str, float]:
+    found = np.percentile(values, [*PERCENTILES.values()]).round(2).tolist()
+    return dict(zip(PERCENTILES, found, strict=True))
 
 
 def _verdict(one: LotObject) -> Verdict:
@@ -253,8 +257,6 @@ def _share(
         round(float(np.mean(values)), 2) if (values := measured(part, key)) else None
         for key in MEASURES
     )
-    accepted, checked = (
-        sum(_verdict(one) == "accept" for one in part),
-        sum(bool(one.decision) for one in part),
-    )
+    accepted = sum(_verdict(one) == "accept" for one in part)
+    checked = sum(bool(one.decision) for one in part)
     return Share(kind, name, len(part), *estimate, accepted, length, width, area, checked)

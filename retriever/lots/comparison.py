@@ -55,11 +55,9 @@ class Comparison:
         """The share and its interval. None if the lot was graded without that class."""
         if not (one := next((one for one in lot.classes if one.name == self.name), None)):
             return None
-        return (
-            (1 - one.share, 1 - one.high, 1 - one.low)
-            if self.is_not
-            else (one.share, one.low, one.high)
-        )
+        if self.is_not:
+            return 1 - one.share, 1 - one.high, 1 - one.low
+        return one.share, one.low, one.high
 
     def by(self, key: str) -> list[Group]:
         """`key` is `supplier` or `week`."""
@@ -68,9 +66,8 @@ class Comparison:
         groups: dict[str, list[Summary]] = {}
         for lot in (lot for lot in self.lots if lot.objects and self.estimate(lot)):
             week = f"{date.fromisoformat(lot.date or ''):%G-W%V}"
-            groups.setdefault(week if key == "week" else lot.supplier or NO_SUPPLIER, []).append(
-                lot
-            )
+            name = week if key == "week" else lot.supplier or NO_SUPPLIER
+            groups.setdefault(name, []).append(lot)
         return [self._group(name, lots) for name, lots in sorted(groups.items())]
 
     def _group(self, name: str, lots: list[Summary]) -> Group:

@@ -1,12 +1,12 @@
 """A contract's limits, as people type them."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from retriever.errors import UsageError
 from retriever.results import Size
-from retriever.spelling import Spelling, classes_named, spelling_key
+from retriever.spelling import Spelling, classes_matching, classes_named, spelling_key
 from retriever.text import is_under
 
 NOT_GOODS = "not goods"
@@ -19,6 +19,10 @@ _SIZE = re.compile(
 _NOT = re.compile(r"(?:not[-_: ]+|!)(.+)", re.IGNORECASE)
 _SHARE = re.compile(r"(\d+(?:[.,]\d+)?|\.\d+) *(%?)")
 EXAMPLES = "such as damaged=5%, 'not good=8%', 'split+mouldy=3%' or 'length under 18=10%'"
+
+
+def is_not_goods(label: str) -> bool:
+    return spelling_key(label) == NOT_GOODS
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class LotLimit:
     bound: float = 0.0
 
     @staticmethod
-    def parse(text: str, classes: Sequence[str]) -> "LotLimit":
+    def parse(text: str, classes: list[str]) -> "LotLimit":
         what, _, most = (part.strip() for part in text.rpartition("="))
         if not what or not (number := _SHARE.fullmatch(most)):
             raise UsageError(f"--limit takes WHAT=SHARE, {EXAMPLES}; not '{text}'.")
@@ -48,19 +52,20 @@ class LotLimit:
             raise UsageError(f"--limit {text}: write the % sign, as in {what}=5% or {what}=0.5%.")
         if share >= 1:
             raise UsageError(f"--limit {text}: a limit must be under 100%.")
-        if NOT_GOODS in map(spelling_key, what.split("+")):
+        if any(map(is_not_goods, what.split("+"))):
             raise UsageError(
                 f"--limit {text}: what is '{NOT_GOODS}' is left out of a lot. To limit foreign "
                 "matter, give it a class of its own. For all but good, write 'not good'."
             )
-        if what in classes:
-            return LotLimit(share, [what])
+        spelling = Spelling(classes)
+        if spelling(what) in classes:
+            return LotLimit(share, [spelling(what)])
         if size := _SIZE.fullmatch(what):
-            is_under_it = size[2].lower() in ("<", "under")
-            return LotLimit(
-                share, [], is_under_it, size[1].lower(), float(size[3].replace(",", "."))
-            )
-        names = ((negated := _NOT.fullmatch(what)) and negated[1]) or what
+            is_under_it, bound = size[2].lower() in ("<", "under"), float(size[3].replace(",", "."))
+            return LotLimit(share, [], is_under_it, size[1].lower(), bound)
+        # A class may itself be called `not ripe`.
+        negated = None if classes_matching(what.split("+")[0], classes) else _NOT.fullmatch(what)
+        names = negated[1] if negated else what
         try:
             found = [one for name in names.split("+") for one in _named(name, classes)]
         except UsageError as error:
@@ -97,7 +102,7 @@ class LotLimit:
         return "not " * self.is_not + " + ".join(self.classes)
 
 
-def _named(name: str, classes: Sequence[str]) -> list[str]:
+def _named(name: str, classes: list[str]) -> list[str]:
     """A parent stays a parent, so that it also covers the classes nested in it later."""
-    found, spelled = classes_named(name, list(classes)), Spelling(classes)(name)
+    found, spelled = classes_named(name, classes), Spelling(classes)(name)
     return [spelled] if is_under(found[0], spelled) else found

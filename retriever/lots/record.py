@@ -8,9 +8,8 @@ from typing import NamedTuple
 from retriever.arrays import Array, Box
 from retriever.classify.calibration import Calibration
 from retriever.imaging.framing import Framing
-from retriever.lots.limits import NOT_GOODS, LotLimit
+from retriever.lots.limits import NOT_GOODS, LotLimit, is_not_goods
 from retriever.results import NO_GOODS_FLAWS, Size, Verdict
-from retriever.spelling import spelling_key
 from retriever.text import name_of
 
 DIGIT_KEYS = 9
@@ -39,6 +38,10 @@ class LotObject(NamedTuple):
         return object_key(self.content, self.number)
 
     @property
+    def place(self) -> tuple[int, Box | None]:
+        return self.number, self.box
+
+    @property
     def name(self) -> str:
         return name_of(os.path.basename(self.path), self.number)
 
@@ -52,7 +55,7 @@ class LotObject(NamedTuple):
     @property
     def is_goods(self) -> bool:
         if self.decision:
-            return spelling_key(self.decision) != NOT_GOODS
+            return not is_not_goods(self.decision)
         return self.flaw not in NO_GOODS_FLAWS
 
 

@@ -8,14 +8,13 @@ result is being tested. So the risk holds however the person goes about it; see 
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from retriever.arrays import Array, Mask
 from retriever.lots.decisions import NO_GOODS, UNCHECKED
+from retriever.lots.summary import Outcome
 
-Outcome = Literal["pass", "fail", "undecided"]
 RISK = 0.05
 # The suspects that are counted whole number at most this over the limit's share: a fifth of the
 # random sample that a clean, large lot needs.
@@ -23,6 +22,9 @@ SUSPECTS = 0.6
 # The test for a pass stakes this much on there being no defect outside the suspects.
 CLEAN_STAKE = 0.7
 GUESSES = 24
+_STEPS = np.arange(GUESSES) / GUESSES
+_PASS_STAKES = (1 - CLEAN_STAKE) * (1 - _STEPS) ** 2 / ((1 - _STEPS) ** 2).sum()
+_PASS_STAKES[0] += CLEAN_STAKE
 # A round is a trip through a spreadsheet, so it asks for several objects. Rounds grow with a lot
 # that is hard to settle, and from this many checks on each one doubles them.
 LEAST_BATCH, DOUBLING = 4, 400
@@ -56,6 +58,11 @@ class Settlement:
     result: Outcome
     limits: list[Standing]
     to_check: list[int]
+
+
+def most_allowed(share: float, count: int) -> int:
+    """29% of 100 objects are 29, though the product of the floats is a little less."""
+    return math.floor(share * count + 1e-9)
 
 
 def suspicion(scores: Array, classes: Collection[int]) -> Array:
@@ -104,9 +111,9 @@ class _Audit:
         self.fail_risk = fail_risk
         self.is_open, self.is_defect = decided == UNCHECKED, np.isin(decided, list(limit.classes))
         self.found = int(self.is_defect.sum())
-        self.allowed = math.floor(limit.share * (decided != NO_GOODS).sum() + 1e-9)
+        self.allowed = most_allowed(limit.share, int((decided != NO_GOODS).sum()))
         # The plan takes the lot as first graded: it must not follow the decisions.
-        self.planned = math.floor(limit.share * len(order) + 1e-9)
+        self.planned = most_allowed(limit.share, len(order))
         count = min(self.planned + 1, round(SUSPECTS / max(limit.share, 1e-9)))
         self.ranked = np.argsort(-limit.suspicion, kind="stable")
         self.suspects = self.ranked[:count]
@@ -124,20 +131,15 @@ class _Audit:
     def _passes(self, is_defect: Mask) -> Mask:
         """After each object of the sample, whether too few were defects for a lot that fails."""
         least = self.allowed + 1 - int(is_defect[self.suspects].sum())
-        steps = np.arange(GUESSES) / GUESSES
-        stakes = (1 - CLEAN_STAKE) * (1 - steps) ** 2 / ((1 - steps) ** 2).sum()
-        stakes[0] += CLEAN_STAKE
-        guesses = (steps * (self.planned + 1)).astype(int)
-        return _refutes(is_defect[self.sample], least, guesses, stakes, RISK)
+        guesses = (_STEPS * (self.planned + 1)).astype(int)
+        return _refutes(is_defect[self.sample], least, guesses, _PASS_STAKES, RISK)
 
     def _fails(self, is_defect: Mask) -> Mask:
         """The same test, on the objects that are no defects."""
         size, most = len(self.sample), self.allowed - int(is_defect[self.suspects].sum())
         defects = np.geomspace(self.planned + 1, size + 1, GUESSES, endpoint=False).astype(int)
-        stakes = np.full(GUESSES, 1 / GUESSES)
-        return _refutes(
-            ~is_defect[self.sample], size - most, size - defects, stakes, self.fail_risk
-        )
+        is_sound, stakes = ~is_defect[self.sample], np.full(GUESSES, 1 / GUESSES)
+        return _refutes(is_sound, size - most, size - defects, stakes, self.fail_risk)
 
     def to_check(self) -> Array:
         """More suspects or more of the sample, whichever should settle the limit sooner."""

@@ -1,6 +1,5 @@
 """How the references that should be published differ from those that are."""
 
-import json
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -9,6 +8,7 @@ from sqlite_utils import Database
 from retriever.imaging.framing import Framing
 from retriever.search.neighbours import Reference
 from retriever.store import corrections, references
+from retriever.store.database import box_from
 from retriever.store.files import full_path
 from retriever.store.identity import by_place, in_force
 from retriever.store.records import Correction, framing_key
@@ -44,9 +44,10 @@ def wanted(db: Database, framing: Framing, everything: bool) -> Iterator[Referen
         pictures = [row[6:] for row in same]
         # A crop that `--sort-into` saved is the same file as its object's kept copy.
         given = [of_copy.get(content)] * len(pictures)
-        shown |= {content} if given[0] else set()
+        if content in of_copy:
+            shown.add(content)
         if labels := of_photo.get(content):
-            places = [(number, box and tuple(json.loads(box))) for _, number, box in pictures]
+            places = [(number, box_from(box)) for _, number, box in pictures]
             given = [
                 max(filter(None, pair), key=lambda one: one.id, default=None)
                 for pair in zip(given, in_force(labels, places), strict=True)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from sqlite_utils import Database
 
 from retriever.spelling import Spelling
+from retriever.store import corrections
 from retriever.store.database import EACH
 
 USED, IDLE, FORMER = "used", "idle", "former"
@@ -19,15 +20,13 @@ def by_label(db: Database, *states: str) -> dict[str, str]:
 
 def spelling(db: Database, with_former: bool = False) -> Spelling:
     """Of every class, published or not. Former names are for what was written before a rename."""
-    given = [label for (label,) in db.execute("SELECT DISTINCT label FROM corrections")]
     renamed = by_label(db, USED, IDLE, *[FORMER] * with_former)
-    return Spelling([*by_label(db, USED).values(), *given], renamed)
+    return Spelling([*by_label(db, USED).values(), *corrections.labels(db)], renamed)
 
 
 def oldest_first(db: Database) -> list[str]:
     """The files' classes by name, and then people's own by the oldest label that each has."""
-    given = db.execute("SELECT label FROM corrections GROUP BY label ORDER BY min(id)")
-    return list(dict.fromkeys([*sorted(by_label(db, USED).values()), *(k for (k,) in given)]))
+    return list(dict.fromkeys([*sorted(by_label(db, USED).values()), *corrections.labels(db)]))
 
 
 def file_labels(db: Database) -> list[str]:

@@ -1,14 +1,13 @@
 """Labels that people gave. Saving one is a short write; the next publication takes it up."""
 
 import hashlib
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from sqlite_utils import Database
 
-from retriever.store.database import EACH, id_list
+from retriever.store.database import EACH, box_from, box_text, id_list
 from retriever.store.files import full_path
 from retriever.store.records import Correction, Edit
 
@@ -25,7 +24,7 @@ def where(db: Database, condition: str, values: Sequence[object] = ()) -> list[C
         f"SELECT {_COLUMNS}, id, in_bulk FROM corrections WHERE {condition} ORDER BY id", values
     )
     return [
-        Correction(content, number, box and tuple(json.loads(box)), label, os.fsdecode(path), *rest)
+        Correction(content, number, box_from(box), label, os.fsdecode(path), *rest)
         for content, number, box, label, path, *rest in rows
     ]
 
@@ -36,6 +35,12 @@ def every(db: Database) -> list[Correction]:
 
 def of_photo(db: Database, content: bytes) -> list[Correction]:
     return where(db, "hash = ?", [content])
+
+
+def labels(db: Database) -> list[str]:
+    """Each once, the first to be given first."""
+    rows = db.execute("SELECT label FROM corrections GROUP BY label ORDER BY min(id)")
+    return [label for (label,) in rows]
 
 
 def count(db: Database) -> int:
@@ -50,16 +55,16 @@ def copy_of(db: Database, one: Correction) -> bytes | None:
 def in_place_of(db: Database, one: Correction) -> list[Correction]:
     """The labels that this one would replace."""
     same = "hash = ? AND (number = 0) = ? AND box IS ? AND (box NOT NULL OR number = ?)"
-    return where(db, same, [one.hash, not one.number, _box(one), one.number])
+    return where(db, same, [one.hash, not one.number, box_text(one.box), one.number])
 
 
-def as_bulk(db: Database, labels: Iterable[Correction]) -> list[Correction]:
+def as_bulk(db: Database, given: Iterable[Correction]) -> list[Correction]:
     """These labels, given at once. One that repeats what a person saw stays a check."""
 
     def is_seen(one: Correction) -> bool:
         return any(old.label == one.label and not old.in_bulk for old in in_place_of(db, one))
 
-    return [replace(one, in_bulk=not is_seen(one)) for one in labels]
+    return [replace(one, in_bulk=not is_seen(one)) for one in given]
 
 
 def apply(db: Database, edit: Edit) -> Edit:
@@ -75,7 +80,7 @@ def apply(db: Database, edit: Edit) -> Edit:
             f"INSERT INTO corrections ({_COLUMNS}, kept, in_bulk, saved) "
             f"VALUES ({'?, ' * 12}datetime())",
             (
-                *(one.hash, one.number, _box(one), one.label, os.fsencode(one.path)),
+                *(one.hash, one.number, box_text(one.box), one.label, os.fsencode(one.path)),
                 *(one.of_photo, one.own_scale, one.coin_mm, one.reserve, kept_hash, one.kept),
                 one.in_bulk,
             ),
@@ -85,13 +90,9 @@ def apply(db: Database, edit: Edit) -> Edit:
     return Edit(edit.added, removed)
 
 
-def _box(one: Correction) -> str | None:
-    return one.box and json.dumps(one.box)
-
-
-def relabel(db: Database, labels: Mapping[int, str]) -> None:
+def relabel(db: Database, by_id: Mapping[int, str]) -> None:
     """Give the corrections with these ids other labels."""
-    db.conn.executemany("UPDATE corrections SET label = ?2 WHERE id = ?1", labels.items())
+    db.conn.executemany("UPDATE corrections SET label = ?2 WHERE id = ?1", by_id.items())
 
 
 def set_copy(db: Database, old: Correction, new: Correction) -> None:
@@ -102,10 +103,24 @@ def set_copy(db: Database, old: Correction, new: Correction) -> None:
         db.execute(f"{change} WHERE id = ?", [*copy, one.id])
 
 
-def lacking_copies(db: Database, needs_coin: bool) -> list[Correction]:
-    """Labels of indexed photos that have no copy, and those whose copy needs a coin's scale."""
-    unscaled = "? AND kept_hash NOT NULL AND NOT own_scale AND coin_mm IS NULL"
-    return where(db, f"(kept_hash IS NULL AND {_IS_INDEXED}) OR ({unscaled})", [needs_coin])
+def needing_copies(db: Database, needs_coin: bool, everything: bool) -> list[Correction]:
+    """Labels of indexed photos that have no copy, and those whose copy needs a coin's scale.
+
+    With `everything`, also all whose copy has the index's scale.
+    """
+    lacking = f"kept_hash IS NULL AND {_IS_INDEXED}"
+    outdated = "kept_hash NOT NULL AND NOT own_scale AND (? OR (? AND coin_mm IS NULL))"
+    return where(db, f"({lacking}) OR ({outdated})", [everything, needs_coin])
+
+
+def with_outside_copies(db: Database) -> list[Correction]:
+    """Labels whose copy stands for a photo that lies in no indexed folder."""
+    return where(db, "kept_hash NOT NULL AND NOT reserve")
+
+
+def given_at(db: Database, path: str) -> list[Correction]:
+    """The labels of every photo that had this path when it was labelled."""
+    return where(db, "path = ?", [os.fsencode(os.path.abspath(path))])
 
 
 def checks_without_copies(db: Database) -> list[Correction]:
@@ -136,21 +151,22 @@ def follow_files(db: Database) -> None:
     for path, content in db.execute(f"{query} AND state = 'present'") if gone else ():
         by_name.setdefault(os.path.basename(path), []).append(content)
     # By name and not by path, since the folder may have been renamed at the same time.
-    for old, new in (
-        (old, new) for path, old in gone for new in by_name.get(os.path.basename(path), ())
-    ):
-        left = where(db, f"hash = ? AND NOT {_IS_INDEXED}", [old])
-        # A file that was saved again with the same picture, say with a rating, keeps its labels.
-        if db.execute(_IS_SAME_PICTURE, [new, old]).fetchone() and not of_photo(db, new or b""):
-            labels = [
-                replace(one, hash=new or b"", kept=copy_of(db, one)) for one in of_photo(db, old)
-            ]
-            apply(db, Edit(left, labels))
-        else:  # Overwritten by another picture: the copy takes the photo's place.
-            _update(db, "reserve = 0", left)
+    for path, old in gone:
+        for new in by_name.get(os.path.basename(path), ()):
+            _follow_file(db, old, new or b"")
     # A reference that was deleted or removed leaves with its copy. Its label waits for its return.
     deleted = where(db, f"reserve AND kept_hash NOT NULL AND NOT {_IS_INDEXED}")
     _update(db, "kept = NULL, kept_hash = NULL", deleted)
+
+
+def _follow_file(db: Database, old: bytes, new: bytes) -> None:
+    left = where(db, f"hash = ? AND NOT {_IS_INDEXED}", [old])
+    # A file that was saved again with the same picture, say with a rating, keeps its labels.
+    if db.execute(_IS_SAME_PICTURE, [new, old]).fetchone() and not of_photo(db, new):
+        moved = [replace(one, hash=new, kept=copy_of(db, one)) for one in of_photo(db, old)]
+        apply(db, Edit(left, moved))
+    else:  # Overwritten by another picture: the copy takes the photo's place.
+        _update(db, "reserve = 0", left)
 
 
 def _update(db: Database, change: str, chosen: Iterable[Correction]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from sqlite_utils import Database as Database
 
+from retriever.arrays import Box
 from retriever.errors import StoreError
 from retriever.store.schema import APPLICATION_ID, FORMAT, PAGE_SIZE, migrations
 from retriever.text import short_path
@@ -21,6 +22,8 @@ BUSY_SECONDS = 120
 WRITER_WAIT_SECONDS = 5
 # Checking every page takes about a second for this much.
 CHECKED_BYTES = 2**28
+# The check reads each page once, and filling the whole cache would double its time.
+CACHE_KB, CHECK_CACHE_KB = 65536, 1024
 
 EACH = "(SELECT value FROM json_each(?))"
 """Stands for a list of ids passed through `id_list`, which no limit on variables bounds."""
@@ -34,6 +37,14 @@ def id_list(ids: Iterable[int]) -> list[str]:
     return [json.dumps(list(ids))]
 
 
+def box_text(box: Box | None) -> str | None:
+    return box and json.dumps(box)
+
+
+def box_from(text: str | None) -> Box | None:
+    return tuple(json.loads(text)) if text else None
+
+
 def _connected(address: str) -> Database:
     connection = sqlite3.connect(
         address, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
@@ -44,7 +55,7 @@ def _connected(address: str) -> Database:
     db.execute("PRAGMA cache_spill = OFF")
     # With auto_vacuum, nothing of a removed image stays in a file that may be sent.
     db.execute("PRAGMA secure_delete = FAST")
-    db.execute("PRAGMA cache_size = -65536")
+    db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
     return db
 
 
@@ -81,9 +92,8 @@ class Store:
                 self._prepare(create)
             except BaseException:
                 self.db.close()
-                raise
-            finally:
                 self._opened = ()
+                raise
             self._opened = stamp
 
     def _stamp(self) -> tuple[int, ...]:
@@ -195,9 +205,13 @@ class Store:
 
     def check(self) -> None:
         """Look through a file of moderate size for damage, before anything is written to it."""
-        with self.reading():
-            is_moderate = self.path.stat().st_size <= CHECKED_BYTES
-            if is_moderate and self._pragma("quick_check(1)") != "ok":
+        with self.reading() as db:
+            if self.path.stat().st_size > CHECKED_BYTES:
+                return
+            db.execute(f"PRAGMA cache_size = -{CHECK_CACHE_KB}")
+            found = self._pragma("quick_check(1)")
+            db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
+            if found != "ok":
                 raise Damage("its pages do not add up")
 
     def _pragma(self, name: str) -> Any:

@@ -37,28 +37,13 @@ from retriever.store.database import Damage
 from retriever.store.records import Settings, State, Taught, Teaching
 
 T = TypeVar("T")
-_MODELS = (Calibration, Knn, KernelMachine, OneVsOne, Mlp, Elm, Polynomial, Tree, Node, Novelty)
-KINDS: dict[str, type] = {"Choices": Settings, "Choice": DescriptorSpec, "Vote": ClassModel} | {
-    kind.__name__: kind
-    for kind in (
-        Framing,
-        State,
-        Space,
-        Block,
-        Metric,
-        Quantizer,
-        KohonenMap,
-        Forecast,
-        Conditions,
-        Finder,
-        Bank,
-        GoodCells,
-        Teaching,
-        Taught,
-        Lesson,
-        *_MODELS,
-    )
-}
+_KINDS = (
+    *(Framing, State, Space, Block, Metric, Quantizer, KohonenMap, Novelty, Conditions),
+    *(Calibration, Knn, KernelMachine, OneVsOne, Mlp, Elm, Polynomial, Tree, Node),
+    *(Forecast, Finder, Bank, GoodCells, Teaching, Taught, Lesson),
+)
+KINDS: dict[str, type] = {"Choices": Settings, "Choice": DescriptorSpec, "Vote": ClassModel}
+KINDS |= {kind.__name__: kind for kind in _KINDS}
 NAMES = {kind: name for name, kind in KINDS.items()}
 DTYPES = ("<f2", "<f4", "<f8", "<i2", "<i4", "<i8", "<u2", "<u4", "<u8", "|i1", "|u1", "|b1")
 ALIGNMENT = 16

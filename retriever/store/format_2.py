@@ -8,12 +8,13 @@ from typing import Any
 
 from sqlite_utils import Database
 
+# Format 1 did not note which labels were given in bulk, so all that may have been count as such.
 _TABLES = """
 ALTER TABLE corrections RENAME TO old_corrections;
 CREATE TABLE corrections (
     id INTEGER PRIMARY KEY, hash BLOB, number INTEGER, box TEXT, label TEXT, path BLOB,
     of_photo INTEGER, own_scale INTEGER, coin_mm REAL, reserve INTEGER, saved TEXT,
-    kept_hash BLOB, kept BLOB);
+    kept_hash BLOB, kept BLOB, in_bulk INTEGER);
 INSERT INTO corrections
     SELECT id, hash, number, CASE WHEN number THEN ifnull(box, (
             SELECT p.box FROM photos CROSS JOIN pictures p ON p.photo = photos.id
@@ -23,11 +24,14 @@ INSERT INTO corrections
             CROSS JOIN pictures p ON p.photo = photos.id
             LEFT JOIN old_corrections other ON other.hash = c.hash AND other.number = p.number
             WHERE photos.hash = c.hash AND p.number), 0),
-        0, NULL, kept IS NULL, saved, kept_hash, kept
+        0, NULL, kept IS NULL, saved, kept_hash, kept, NULL
     FROM old_corrections c;
 DROP TABLE old_corrections;
 CREATE INDEX idx_corrections_hash ON corrections (hash);
 CREATE INDEX idx_corrections_kept_hash ON corrections (kept_hash);
+UPDATE corrections SET in_bulk = kept IS NULL OR (number AND of_photo AND
+    (SELECT count(*) > 1 FROM corrections same WHERE same.hash = corrections.hash));
+CREATE TABLE unlearned (id INTEGER PRIMARY KEY AUTOINCREMENT);
 
 CREATE TABLE classes (label TEXT PRIMARY KEY, class TEXT, state TEXT);
 INSERT INTO classes SELECT DISTINCT label, label, 'used' FROM files WHERE label NOT NULL;
@@ -46,6 +50,8 @@ ALTER TABLE pictures ADD COLUMN conditions BLOB;
 
 CREATE TABLE previews (photo INTEGER PRIMARY KEY, jpeg BLOB);
 CREATE TABLE thumbnails (picture INTEGER PRIMARY KEY, jpeg BLOB);
+CREATE TABLE drawn_map (made_of TEXT, about TEXT, places BLOB);
+
 CREATE TABLE lots (
     id INTEGER PRIMARY KEY AUTOINCREMENT, about TEXT, classes TEXT, is_begun INTEGER, summary TEXT,
     structure TEXT, arrays BLOB, checksum INTEGER);
@@ -54,6 +60,14 @@ CREATE TABLE lot_objects (
     flaw TEXT, size TEXT, label TEXT, verdict TEXT, decision TEXT);
 CREATE INDEX idx_lot_objects_lot ON lot_objects (lot);
 CREATE INDEX idx_lot_objects_content ON lot_objects (content);
+CREATE TABLE lot_answers (lot INTEGER, object TEXT, rank INTEGER, answer TEXT, heat BLOB);
+CREATE UNIQUE INDEX idx_lot_answers_object ON lot_answers (lot, object);
+CREATE INDEX idx_lot_answers_rank ON lot_answers (lot, rank, object);
+
+CREATE TABLE actions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT, words TEXT, is_undone INTEGER);
+CREATE TABLE action_labels (action INTEGER, is_added INTEGER, fields TEXT, kept BLOB);
+CREATE INDEX idx_action_labels_action ON action_labels (action);
 PRAGMA user_version = 2
 """
 # Format 1 may have misread these types, and found other objects on a tray.
@@ -87,7 +101,11 @@ def migrate(db: Database) -> None:
     _replace(db, "State", state | {"is_migrated": True})
     if choices["descriptors"] == state["descriptors"]:
         _replace(db, "Choices", choices | {"definitions": state["definitions"]})
-    framing = state["framing"]
+    _note_scales(db, state["framing"])
+
+
+def _note_scales(db: Database, framing: dict[str, Any]) -> None:
+    """Whether each kept copy has a coin's scale, the index's or its own, from its PNG's text."""
     copies = db.execute("SELECT id, substr(kept, 1, 300) FROM corrections WHERE kept NOT NULL")
     for number, start in copies.fetchall():
         found = re.search(rb'"mm_per_pixel": ([-+.e0-9]+)', start)

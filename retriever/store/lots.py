@@ -16,7 +16,7 @@ from retriever.lots.summary import Summary
 from retriever.results import Size
 from retriever.spelling import is_slip
 from retriever.store import corrections, documents, history, unlearned
-from retriever.store.database import EACH
+from retriever.store.database import EACH, box_from, box_text
 from retriever.store.identity import by_place, decisions
 from retriever.store.records import Correction
 
@@ -46,18 +46,19 @@ def _objects(db: Database, condition: str, values: Sequence[object]) -> dict[int
     query = (
         f"SELECT id, {', '.join(LotObject._fields)} FROM lot_objects WHERE {condition} ORDER BY id"
     )
-    return {
-        row: LotObject(
-            content,
-            number,
-            box and tuple(json.loads(box)),
-            os.fsdecode(path),
-            flaw,
-            size and Size(*json.loads(size)),
-            *rest,
-        )
-        for row, content, number, box, path, flaw, size, *rest in db.execute(query, values)
-    }
+    return {row: _decoded(cells) for row, *cells in db.execute(query, values)}
+
+
+def _decoded(cells: list[Any]) -> LotObject:
+    content, number, box, path, flaw, size, *rest = cells
+    size = size and Size(*json.loads(size))
+    return LotObject(content, number, box_from(box), os.fsdecode(path), flaw, size, *rest)
+
+
+def _encoded(one: LotObject) -> list[object]:
+    size = one.size and json.dumps(astuple(one.size))
+    cells = one._asdict() | {"box": box_text(one.box), "path": os.fsencode(one.path), "size": size}
+    return list(cells.values())
 
 
 def on_photo(db: Database, lot: int, key: str) -> list[LotObject]:
@@ -75,7 +76,7 @@ def find_object(db: Database, lot: int, key: str) -> LotObject:
 
 def graded_as(db: Database, label: Correction) -> tuple[LotObject, Framing] | None:
     """The object that has this label, and how it was framed, in the newest lot that has it."""
-    place = [label.hash.hex(), label.number, label.box and json.dumps(label.box)]
+    place = [label.hash.hex(), label.number, box_text(label.box)]
     found = _objects(db, "content = ? AND number = ? AND box IS ?", place)
     if not found:
         return None
@@ -122,18 +123,7 @@ def save(db: Database, lot: LotRecord, is_begun: bool) -> int:
     ).lastrowid
     db.conn.executemany(
         f"INSERT INTO lot_objects VALUES (NULL, ?{', ?' * len(LotObject._fields)})",
-        (
-            (
-                number,
-                *one[:2],
-                one.box and json.dumps(one.box),
-                os.fsencode(one.path),
-                one.flaw,
-                one.size and json.dumps(astuple(one.size)),
-                *one[6:],
-            )
-            for one in lot.objects
-        ),
+        ([number, *_encoded(one)] for one in lot.objects),
     )
     unlearned.advance(db)
     return int(number or 0)
@@ -194,13 +184,13 @@ def follow_labels(db: Database, changed: Iterable[Correction]) -> None:
         for (lot,) in db.execute(f"SELECT DISTINCT lot FROM {query}", [content.hex()]).fetchall():
             objects = _objects(db, "content = ? AND +lot = ?", [content.hex(), lot])
             # A photo that is in the lot twice has each of its objects twice.
-            places = list(dict.fromkeys(one[1:3] for one in objects.values()))
+            places = list(dict.fromkeys(one.place for one in objects.values()))
             found = zip(places, by_place(touched, places), decisions(labels, places), strict=True)
             now = {place: decision for place, own, decision in found if own}
             changes = [
                 (decision, row)
                 for row, one in objects.items()
-                if (decision := now.get(one[1:3], one.decision)) != one.decision
+                if (decision := now.get(one.place, one.decision)) != one.decision
             ]
             if changes:
                 db.conn.executemany("UPDATE lot_objects SET decision = ? WHERE id = ?", changes)
@@ -209,9 +199,7 @@ def follow_labels(db: Database, changed: Iterable[Correction]) -> None:
 
 def rename(db: Database, names: Mapping[str, str]) -> None:
     """A lot keeps the old names if the new ones would change what its limits say."""
-    for number, about, classes in db.execute(
-        "SELECT id, about, classes FROM lots WHERE ?", [bool(names)]
-    ).fetchall():
+    for number, about, classes in db.execute("SELECT id, about, classes FROM lots").fetchall():
         fields, classes = json.loads(about), json.loads(classes)
         decided = "SELECT DISTINCT decision FROM lot_objects WHERE lot = ? AND decision NOT NULL"
         answers = [name for (name,) in db.execute(decided, [number])]

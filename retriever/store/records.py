@@ -131,7 +131,7 @@ class Root(NamedTuple):
 
 
 class File(NamedTuple):
-    """A file's row. `state` is `present`, `removed` by the user, or `unsupported`."""
+    """A file's row. `state` is `present`, `removed` by the user, `unsupported` or `output`."""
 
     id: int
     size: int

@@ -13,7 +13,7 @@ from retriever.arrays import Array, evenly
 from retriever.grading.sample import SAMPLE_SIZE, Sample, quotas
 from retriever.search.neighbours import Reference
 from retriever.store import corrections
-from retriever.store.database import EACH, Damage, id_list
+from retriever.store.database import EACH, Damage, box_from, id_list
 from retriever.store.records import Correction
 from retriever.text import natural_order
 
@@ -158,8 +158,8 @@ def as_corrections(db: Database, ids: Sequence[int], label: str) -> list[Correct
         if copied := corrections.where(db, "kept_hash = ?", [content]):
             found.append(replace(copied[-1], label=label, kept=corrections.copy_of(db, copied[-1])))
         else:
-            box = box and tuple(json.loads(box))
-            found.append(Correction(content, number, box, label, os.fsdecode(path), is_alone))
+            place = content, number, box_from(box)
+            found.append(Correction(*place, label, os.fsdecode(path), is_alone))
     return found
 
 

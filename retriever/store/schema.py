@@ -2,7 +2,6 @@
 
 from sqlite_utils import Database, Migrations
 
-from retriever.store import format_2_review
 from retriever.store.format_2 import migrate
 
 APPLICATION_ID = 0x52545256  # "RTRV"
@@ -93,4 +92,3 @@ def format_1(db: Database) -> None:
 @migrations()
 def format_2(db: Database) -> None:
     migrate(db)
-    format_2_review.migrate(db)

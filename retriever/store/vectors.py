@@ -1,6 +1,5 @@
 """What extraction found, keyed by the hash of each file's content."""
 
-import json
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from retriever.extraction.features import PhotoFeatures
 from retriever.imaging.framing import Framing
 from retriever.imaging.resolution import OneResolution
 from retriever.store import previews
-from retriever.store.database import EACH, Damage, id_list
+from retriever.store.database import EACH, Damage, box_text, id_list
 from retriever.store.files import full_path
 from retriever.store.records import framing_key
 
@@ -98,7 +97,7 @@ def save_photo(
     previews.save(db, owner, photo.preview)
     for one in (one for one in photo.pictures if not one.flaw):
         number, box = one.place
-        row = (owner, number, box and json.dumps(box), one.ground, _blob(one.conditions))
+        row = (owner, number, box_text(box), one.ground, _blob(one.conditions))
         made = db.conn.execute("INSERT OR IGNORE INTO pictures VALUES (NULL, ?, ?, ?, ?, ?)", row)
         picture = _id_of(
             db, made, "SELECT id FROM pictures WHERE photo = ? AND number = ?", row[:2]

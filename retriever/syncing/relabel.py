@@ -14,7 +14,9 @@ from retriever.store.records import Labelling, Root
 from retriever.syncing.survey import Survey
 
 
-def chosen(old: Labelling, parts: list[str], labels: str | None, label: str | None) -> Labelling:
+def with_choice(
+    old: Labelling, parts: list[str], labels: str | None, label: str | None
+) -> Labelling:
     """A choice for a part of a root replaces the earlier ones within that part."""
 
     def outside(rules: dict[str, Any]) -> dict[str, Any]:
@@ -29,10 +31,9 @@ def chosen(old: Labelling, parts: list[str], labels: str | None, label: str | No
             old, sheets=outside(old.sheets) | dict.fromkeys(parts, os.path.abspath(labels))
         )
     if label:
-        modes = {path: mode for path, mode in new.modes.items() if path in parts} | outside(
-            new.modes
-        )
-        new = replace(new, modes=modes, named=outside(new.named) | dict.fromkeys(parts, label))
+        own = {path: mode for path, mode in new.modes.items() if path in parts}
+        named = outside(new.named) | dict.fromkeys(parts, label)
+        new = replace(new, modes=own | outside(new.modes), named=named)
     return new
 
 

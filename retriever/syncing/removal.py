@@ -27,7 +27,7 @@ def take_out(db: Database, given: str) -> None:
     meant = {one.id for one in labels_meant(db, given)}
     copies = [
         one
-        for one in corrections.where(db, "kept_hash NOT NULL AND NOT reserve")
+        for one in corrections.with_outside_copies(db)
         if (one.id in meant and (one.path in forms or not os.path.exists(one.path)))
         or (is_named(one.path) and one.path not in forms)
     ]
@@ -37,12 +37,10 @@ def take_out(db: Database, given: str) -> None:
         if is_named(root.path):
             files.drop_root(db, root.id)
             is_found = True
-        for form in (
-            form for form in forms if is_within(form, root.path) and not is_named(root.path)
-        ):
-            ids = files.ids_within(
-                db, root.id, os.path.relpath(form, root.path).replace(os.sep, "/")
-            )
+            continue
+        for form in (form for form in forms if is_within(form, root.path)):
+            relative = os.path.relpath(form, root.path).replace(os.sep, "/")
+            ids = files.ids_within(db, root.id, relative)
             files.set_state(db, ids, "removed")
             is_found = is_found or bool(ids)
     if not is_found:

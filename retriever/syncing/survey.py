@@ -65,7 +65,8 @@ def survey_folders(
             if is_within(path, one.path)
         ]
         if holders := [(survey, prefix) for survey, prefix in outer if survey.reaches(prefix)]:
-            holders[-1][0].named += [holders[-1][1]] if path in named else []
+            holder, prefix = holders[-1]
+            holder.named += [prefix] if path in named else []
             continue
         found = scan(path, settings.exclude)
         if path not in roots and not found.files:
@@ -74,12 +75,11 @@ def survey_folders(
             with store.reading() as db:
                 known = files.under(db, roots[path].id) if path in roots else {}
             labelling = roots[path].labelling if path in roots else Labelling()
-            surveys.append(
-                Survey(path, found, labelling, known, [""] * (path in named or not named))
-            )
-            surveys[-1].notes += [
+            parts = [""] if path in named or not named else []
+            notes = [
                 f"Cannot look into {Path(path, part)}: {why}." for part, why in found.unseen.items()
             ]
+            surveys.append(Survey(path, found, labelling, known, parts, notes=notes))
     if not surveys:
         raise RetrieverError(
             f"{listed(list(folders or roots))} is missing or empty, so nothing was changed. Plug "

@@ -11,7 +11,7 @@ from retriever.store import documents, files
 from retriever.store.database import Store
 from retriever.store.records import File, Settings
 from retriever.syncing.moves import hash_candidates, take_over
-from retriever.syncing.relabel import chosen, read_sheets
+from retriever.syncing.relabel import read_sheets, with_choice
 from retriever.syncing.survey import Survey, survey_folders
 from retriever.text import counted, encodable, listed
 
@@ -32,11 +32,7 @@ def sync(
     if not folders and not roots:
         raise RetrieverError(f"The index at {store.path} has no folders. Name one.")
     surveys = survey_folders(store, roots, folders, settings, rescan_all)
-    unread = RAW & UNSUPPORTED
-    paths = (path for one in surveys for path in one.scan.files)
-    if unread and (count := sum(suffix(path) in unread for path in paths)):
-        # At once, since a run that finds nothing else ends without its notes.
-        log.warning("To read %s, %s", counted(count, "camera RAW file"), GET_RAW)
+    _warn_of_unread_raw(surveys)
     hash_candidates(store, surveys)
     scanned = {survey.path for survey in surveys}
     taken = {
@@ -47,9 +43,8 @@ def sync(
     for survey in surveys:
         if (labels or label) and not all(part.endswith("/") for part in survey.named if part):
             raise UsageError("--labels and --label take folders. For one image: retriever label")
-        if "" not in survey.labelling.modes:
-            survey.labelling.modes[""] = settings.labels
-        survey.labelling = chosen(survey.labelling, survey.named, labels, label)
+        survey.labelling.modes.setdefault("", settings.labels)
+        survey.labelling = with_choice(survey.labelling, survey.named, labels, label)
     others = [root for root in roots.values() if taken.get(root.id) is not None]
     read_sheets(store, surveys, others)
     plans = [_plan(survey) for survey in surveys]
@@ -71,8 +66,16 @@ def sync(
                 files.drop_root(db, root_id)
             else:
                 files.set_state(db, ids, "gone")
-        renamed, followed = follow_moves(db, before, files.located(db) if has_moves else set())
+        renamed, followed = follow_moves(db, before, files.located(db)) if has_moves else ({}, [])
         return [*(note for one in surveys for note in one.notes), *followed, *respell(db, renamed)]
+
+
+def _warn_of_unread_raw(surveys: list[Survey]) -> None:
+    """At once, since a run that finds nothing else ends without its notes."""
+    unread = RAW & UNSUPPORTED
+    paths = (path for one in surveys for path in one.scan.files)
+    if unread and (count := sum(suffix(path) in unread for path in paths)):
+        log.warning("To read %s, %s", counted(count, "camera RAW file"), GET_RAW)
 
 
 def _plan(survey: Survey) -> tuple[list[tuple[str, File]], list[File], list[int]]:
@@ -102,11 +105,8 @@ def _plan(survey: Survey) -> tuple[list[tuple[str, File]], list[File], list[int]
         state = "removed" if is_removed and not path.startswith(restored) else "present"
         left_out += state == "removed"
         if survey.is_new(path):
-            fate = (
-                ("unsupported", "unsupported type")
-                if suffix(path) in UNSUPPORTED
-                else (state, None)
-            )
+            is_supported = suffix(path) not in UNSUPPORTED
+            fate = (state, None) if is_supported else ("unsupported", "unsupported type")
             new.append((path, File(0, *status, survey.hashes.get(path), *labelled(path), *fate)))
         elif (file := survey.known[path]).state in ("present", "removed") or (
             file.state == "unsupported" and suffix(path) not in UNSUPPORTED
