@@ -19,6 +19,9 @@ from retriever.store.database import Store
 from retriever.store.records import State
 from support import FOREIGN, QUERY, SAMPLES, nut
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("fit", [svm.fit_least_squares, Knn.fit])

@@ -13,6 +13,9 @@ from retriever.labelling.folders import Labeller
 from retriever.store.records import Labelling
 from support import FOREIGN, QUERY, encoded, labels_by_name, nut, scene
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 posix_only = pytest.mark.skipif(
     sys.platform != "linux", reason="needs links and any byte in a name"
 )
@@ -73,14 +76,13 @@ def test_bad_files_are_named_and_shift_nothing(cli, photos):
         "0-link.jpg": "link to nothing",
         "0-pipe.jpg": "not a regular",
     }
-    for _ in range(2):
-        done = cli("index", photos, "--preset", "classic")
-        assert "4 files skipped, 1 file of an unsupported type" in done.stdout
-        for text in (done.stderr, cli("info").stdout):
-            assert all(
-                any(name in line and cause in line for line in text.splitlines())
-                for name, cause in causes.items()
-            )
+    with Index() as index:
+        first = "\n".join(map(str, index.add(photos, preset="classic").skipped))
+    again = cli("index", photos)
+    assert "4 files skipped, 1 file of an unsupported type" in again.stdout
+    for text in (first, again.stderr, cli("info").stdout):
+        for name, cause in causes.items():
+            assert any(name in line and cause in line for line in text.splitlines())
     records = cli.records("query", photos, status=1)
     assert len(records) == 6 and all(one["matches"][0]["path"] == one["query"] for one in records)
 

@@ -13,6 +13,9 @@ from retriever import ImageError, Index
 from retriever.answering.lot import hints
 from support import FOREIGN, QUERY, SAMPLES, TRAY, contents, nut, scene
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 ON_THE_TRAY = {
     "raw/whole": 5,
     "raw/broken": 2,
@@ -140,7 +143,8 @@ def test_sorting_copies_and_never_overwrites(cli, samples):
 def test_unlabelled_trays_become_a_reference(cli):
     os.mkdir("trays")
     shutil.copy(TRAY, "trays")
-    cli("index", "trays", "--preset", "classic", "--each-object", "--coin-mm", 23)
+    with Index() as index:
+        index.add("trays", preset="classic", each_object=True, coin_mm=23)
     (photo, lot) = cli.records("grade", "trays", "--summary", "--sort-into", "groups")
     assert photo["objects"] == lot["objects"] == 14 and lot["shares"][1]["length_mm"] > 15
     os.rename("groups/group-1", "groups/commonest")
@@ -178,7 +182,7 @@ def test_corrections_come_back_from_the_sheet_and_outlive_the_lot(cli, samples):
     edit_in_excel("lot.csv", lambda row: row.update(changes.get(row["object"], {})))
     assert "may hold labels" in cli(*grade, status=1).stderr
     assert "New class: mouldy." in cli("label", "--from", "lot.csv").stderr
-    cli(*grade)
+    assert samples.sheet_changes(Path("lot.csv")) is None
     shutil.rmtree("lot")
     assert samples.add(descriptors="classic,lrf").images == 183
     results = samples.query(TRAY, each_object=True, coin_mm=23)
@@ -222,7 +226,7 @@ def test_a_replaced_photo_is_not_given_the_old_rows_label(cli, samples):
     cli("grade", "a.jpg", "--output", "lot.csv")
     edit_in_excel("lot.csv", lambda row: row.update(label="bad"))
     shutil.copy(FOREIGN, "a.jpg")
-    assert "no longer the photo" in cli("label", "--from", "lot.csv", status=1).stderr
+    assert "no longer the photo" in samples.label_from("lot.csv").skipped[0].cause
     assert samples.info().corrections == 0
 
 

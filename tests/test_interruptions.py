@@ -15,6 +15,9 @@ from retriever import Index, StoreError
 from retriever.store import database
 from support import QUERY, SAMPLES, contents, write_plugin
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and limits")
 KILLS = int(os.environ.get("KILLS", 4))
 
@@ -37,25 +40,29 @@ def are_gone(processes):
 
 
 def test_a_kill_at_any_moment_loses_nothing(cli, photos):
-    slow = write_plugin("slow", "time.sleep(0.012)\nreturn picture.rgb.mean(axis=(0, 1))")
-    command = ["index", photos, SAMPLES / "reference", "--descriptors", f"classic,{slow}"]
-    cli("index", photos, "--descriptors", "color", "--db", "before.db")
+    pause = "time.sleep(0.04 * ('SLOWLY' in os.environ))"
+    slow = write_plugin("slow", f"{pause}\nreturn picture.rgb.mean(axis=(0, 1))")
+    folders, descriptors = [photos, SAMPLES / "reference/raw"], f"color,{slow}"
+    command = ["index", *folders, "--descriptors", descriptors, "--workers", 2]
+    slowly = os.environ | {"SLOWLY": "1"}
+    with Index("before.db") as before:
+        before.add(photos, descriptors="color")
     shutil.copy("before.db", "whole.db")
     start = time.monotonic()
-    cli(*command, "--db", "whole.db")
+    cli(*command, "--db", "whole.db", env=slowly)
     moments = np.random.default_rng(0).uniform(0.1, 1, KILLS) * (time.monotonic() - start)
     with Index("before.db") as before, Index("whole.db", [slow]) as whole:
         published, expected = [before.query(QUERY), whole.query(QUERY)], contents(whole)
     for number, moment in enumerate(moments):
         db = shutil.copy("before.db", f"{number}.db")
-        with cli.start(*command, "--db", db) as process:
+        with cli.start(*command, "--db", db, env=slowly) as process:
             time.sleep(moment)
             workers = psutil.Process(process.pid).children(recursive=True)
             process.kill()
         wait_until(lambda workers=workers: are_gone(workers))
         with Index(db, [slow]) as index:
             assert index.query(QUERY) in published
-            cli(*command, "--db", db)
+            index.add(*folders, descriptors=descriptors)
             assert contents(index) == expected and not index.pending
         assert list(Path().glob(f"{db}*")) == [Path(db)]
 

@@ -15,6 +15,9 @@ from retriever.store.identity import by_place
 from retriever.store.records import Correction
 from support import FOREIGN, QUERY, TRAY, copy_samples, encoded, labels_by_name, nut
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 
 def given(index, image, **options):
     return [one.label if one.confidence == 1 else None for one in index.query(image, **options)]

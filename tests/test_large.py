@@ -14,6 +14,9 @@ from retriever.indexing import publish
 from retriever.search import lists
 from support import QUERY, SAMPLES, nut
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 
 @pytest.fixture
 def large(monkeypatch, tmp_path):

@@ -10,6 +10,9 @@ import pytest
 from retriever import Index, RetrieverError, UsageError
 from support import QUERY, contents, copy_samples, encoded, labels_by_name, scene, write_plugin
 
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
+
 
 def test_unchanged_files_are_not_read(index, photos):
     file = photos / "raw/1.jpg"
