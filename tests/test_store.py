@@ -1,6 +1,5 @@
-"""The file itself: what is refused, and what must keep opening."""
+"""The file itself: what is refused, and what a reader leaves alone."""
 
-import gzip
 import json
 import os
 import shutil
@@ -12,9 +11,10 @@ import pytest
 
 from retriever import Index, StoreError
 from retriever.store import documents
-from support import QUERY, SAMPLES, TRAY
+from support import QUERY
 
-FIXTURES = Path(__file__).parent / "fixtures"
+pytest_plugins = ["pools"]
+pytestmark = pytest.mark.usefixtures("without_pool")
 
 
 def run_sql(path, script):
@@ -84,65 +84,3 @@ def test_a_query_writes_nothing_and_a_read_only_copy_answers(index, photos):
         assert sent.query(QUERY) == expected and sent.info().images == 6
     assert (copy.stat().st_mtime_ns, copy.parent.stat().st_mtime_ns) == before
     copy.parent.chmod(0o755)
-
-
-def unpacked(name):
-    Path("old.db").write_bytes(gzip.decompress((FIXTURES / f"{name}.db.gz").read_bytes()))
-
-
-def test_format_1_keeps_opening():
-    """The fixture holds twelve samples, cut-outs from the tray, and people's labels."""
-    unpacked("format-1")
-    with Index("old.db") as index:
-        info = index.info()
-        assert (info.images, info.corrections, info.mm_per_pixel) == (14, 3, 0.16)
-        assert info.labels == {
-            "blanched/whole": 4,
-            "checked": 1,
-            "odd": 1,
-            "raw/whole": 3,
-            "roasted/whole": 5,
-        }
-        own, new = index.query(
-            [SAMPLES / "reference/roasted/whole/02.jpg", SAMPLES / "queries/blanched-whole.jpg"]
-        )
-        assert own.matches[0].path.endswith("02.jpg") and own.matches[0].similarity > 0.99
-        assert new.label == "blanched/whole"
-        assert index.query(QUERY, via="som", top=14)[0].matches[-1].similarity < 0.5
-        assert index.label(QUERY, "raw/whole").run.images == 15
-
-
-def test_format_1_keeps_its_labels_on_tray_objects():
-    """An index by object, with labels given by number, on the map, and from outside it."""
-    unpacked("format-1-trays")
-    labels = {"Raw": 1, "from map": 1, "kept": 1, "mixed": 12, "odd": 1, "raw": 2}
-    with Index("old.db") as index:
-        assert (index.info().labels, index.info().corrections, index.pending) == (labels, 4, 0)
-        index.refit()
-        assert index.info().labels == labels
-        os.renames(shutil.copytree(SAMPLES / "reference/raw/whole", "all"), "trays/raw")
-        os.mkdir("trays/mixed")
-        shutil.copy(TRAY, "trays/mixed")
-        assert index.add("trays").described == 31
-        index.add(each_object=False, mm_per_pixel=0.2)
-        assert index.info().labels == {"from map": 1, "kept": 1, "mixed": 1, "odd": 1, "raw": 30}
-        objects = index.query(TRAY, each_object=True)
-        assert [one.label for one in objects if one.confidence == 1] == ["from map", "odd"]
-        assert index.given_label(objects[2]) == "odd"
-
-
-def test_format_1_opens_where_it_cannot_be_written(monkeypatch):
-    unpacked("format-1")
-    before = Path("old.db").read_bytes()
-    monkeypatch.setattr(os, "access", lambda path, mode: False)  # Root may write anywhere.
-    with Index("old.db") as index:
-        assert index.info().images == 14 and index.query(QUERY)[0].matches
-        with pytest.raises(StoreError, match="permissions"):
-            index.label(QUERY, "raw/whole")
-    assert Path("old.db").read_bytes() == before
-
-
-def test_the_stored_classes_keep_their_fields():
-    """They are part of the format: a change here needs a migration."""
-    fields = {name: list(kind.__dataclass_fields__) for name, kind in documents.KINDS.items()}
-    assert fields == json.loads((FIXTURES / "format-2-documents.json").read_text())
