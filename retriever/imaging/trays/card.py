@@ -99,15 +99,15 @@ def _grids(chips: list[Chip]) -> list[list[Chip]]:
     free = np.ones(len(chips), bool)
     grids = []
     while free.any():
-        references = [int(free.argmax())]
-        free[references] = False
-        for i in references:
+        members = [int(free.argmax())]
+        free[members] = False
+        for i in members:
             offsets = centers - centers[i]
             # Four times an angle is the same for all four sides of a rectangle.
             skews = np.angle(np.exp(4j * (np.array([np.angle(offsets), angles]) - angles[i]))) / 4
             beside = (np.abs(offsets) < MAX_PITCH * sides[i]) & (np.abs(skews) < MAX_SKEW).all(0)
             beside &= free & (np.abs(2 * np.log(sides / sides[i])) < np.log(SAME_AREA))
-            references += np.flatnonzero(beside).tolist()
+            members += np.flatnonzero(beside).tolist()
             free &= ~beside
-        grids.append([chips[i] for i in references])
+        grids.append([chips[i] for i in members])
     return grids
