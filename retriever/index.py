@@ -105,13 +105,15 @@ class Index:
         self.close()
 
     @contextmanager
-    def _writer(self, create: bool = False) -> Iterator[Writer]:
+    def _writer(self, create: bool = False, is_checked: bool = False) -> Iterator[Writer]:
         """A connection of its own, so that other threads can go on querying."""
         from retriever.indexing.writer import Writer
 
         store = Store(self.path, create)
         try:
             with store.sole_writer():
+                if not is_checked:
+                    store.check()
                 with store.reading() as db:
                     saved = unlearned.newest(db)
                 try:
@@ -334,9 +336,11 @@ class Index:
         new = sorted({one.label for one in edit.added} - set(self.classes))
         with self._reader.store.writing() as db:
             undo = actions.save(db, edit)
-        count = len(edit.added or edit.removed)
+        count, run = len(edit.added or edit.removed), None
         try:
-            run = self.refit() if refit and count else None
+            if refit and count:
+                with self._writer(is_checked=True) as writer:
+                    run = writer.refit()
         except RetrieverError as error:
             saved = "The label is saved, and counts from the next 'retriever index' on."
             raise type(error)(f"{error} {saved}") from error

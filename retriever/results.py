@@ -140,6 +140,11 @@ class Result:
         return not self.is_empty and self.flaw not in NO_GOODS_FLAWS
 
     @property
+    def is_odd(self) -> bool:
+        """Whether its `spot` is odder than those of good pictures are."""
+        return (self.oddity or 0) > ODD_ABOVE
+
+    @property
     def is_empty(self) -> bool:
         """Whether this stands for a photo in which no object was found."""
         return self.each_object and self.object is None

@@ -23,7 +23,7 @@ def with_heat(rgb: Array, result: Result) -> Array:
     level = ((heat / max(1, heat.max() / HOT) - COOL) / (HOT - COOL)).clip(0, 1)[..., None]
     tint = YELLOW + level * (RED - YELLOW)
     drawn = np.ascontiguousarray(rgb + STRONGEST * np.sqrt(level) * (tint - rgb), np.uint8)
-    if result.oddity > 1:
+    if result.is_odd:
         low, high = _corners(rgb, result, result.spot).tolist()
         cv2.rectangle(drawn, low, high, (255, 255, 255), max(1, width // 200))
     return drawn
@@ -31,7 +31,7 @@ def with_heat(rgb: Array, result: Result) -> Array:
 
 def with_spot(rgb: Array, result: Result) -> Array:
     """With a box around an odd spot, which leaves the spot itself as it is."""
-    if not (result.spot and (result.oddity or 0) > 1):
+    if not (result.spot and result.is_odd):
         return rgb
     line, drawn = max(2, max(rgb.shape) // 150), rgb.copy()
     low, high = np.add(_corners(rgb, result, result.spot), [[-2 * line], [2 * line]]).tolist()

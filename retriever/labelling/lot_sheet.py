@@ -4,166 +4,30 @@ import hashlib
 import logging
 import os
 import re
-import zlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from retriever.arrays import Box
 from retriever.errors import ImageError, RetrieverError
 from retriever.imaging.decode import read_file
 from retriever.imaging.framing import Framing
 from retriever.labelling.photos import PhotoToLabel
-from retriever.lots.limits import NOT_GOODS
+from retriever.labelling.row_id import ID_LENGTH, RowId, seal_of
+from retriever.labelling.sheet_answers import Answers, Unclear
 from retriever.results import Skipped
 from retriever.sheets.locating import Locator
 from retriever.sheets.reading import ZIP_START, Row, read_sheet
-from retriever.spelling import Spelling
 from retriever.store import classes, corrections
 from retriever.store.database import Database, Store
 from retriever.store.identity import in_force
 from retriever.store.records import Correction, Edit
-from retriever.text import listed, printable
+from retriever.text import listed
 
 log = logging.getLogger("retriever")
 
-# Also as Excel writes a ticked box in the commonest languages.
-YES = {
-    *("x", "yes", "y", "ok", "1", "true", "confirmed", "correct", "✓", "✔", "☑", "✅"),
-    *("ja", "wahr", "waar", "oui", "vrai", "si", "sí", "sì", "verdadero", "vero", "sim"),
-    *("verdadeiro", "tak", "prawda"),
-}
-NO = {"", "no", "n", "0", "false"}
-MARKS = {mark for mark in YES | NO if not mark.isdigit()} | {"-", "wrong", "right"}
-ANSWERS = ("label", "confirmed")
-WRITTEN_BY_GRADE = ("id", "predicted", "verdict", "confidence", "reason", "match_1")
-# Enough of the hash to notice a replaced photo. A letter goes first, or Excel may see a number.
-ID_LENGTH = 12
-NO_CONTENT = "0" * ID_LENGTH
-"""In place of the hash, in the row of a file that was not graded."""
-_ID = re.compile(r"p([0-9a-f]{12})-([0-9a-f]{8})(?:-([0-9a-f]{8}))?((?:-[0-9]{1,9}){4})?")
-# What Excel makes of a class: a date such as 02-Jan, or question marks for letters that it lacks.
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mrz|mai|okt|dez)"
-_GARBLED = re.compile(
-    rf".*[?\ufffd].*|\d\d?[-. ]+{_MONTH}|{_MONTH}[- ]\d\d|\d+[-/.]\d+[-/.]\d+( [\d:]+)?",
-    re.IGNORECASE,
-)
 UNSAVED = "may hold labels that the index lacks"
 UNREADABLE = "is not a sheet that retriever wrote"
-
-
-class Unclear(Exception):
-    """A row may or may not give a label."""
-
-
-def row_id(content: str, box: Box | None, cells: Mapping[str, Any]) -> str:
-    """Names the photo, the predicted class, the other cells and the object's box.
-
-    So a row can be read whatever Excel makes of a class, and whichever other columns are deleted.
-    """
-    parts = [f"p{content[:ID_LENGTH]}", _mark(cells["predicted"] or ""), _seal(cells), *(box or ())]
-    return "-".join(map(str, parts))
-
-
-def _mark(text: str) -> str:
-    return f"{zlib.crc32(text.encode()):08x}"
-
-
-def _seal(cells: Mapping[str, Any]) -> str:
-    """Changes when a person types outside `ANSWERS`, and not when Excel rewrites a number."""
-    words = (
-        f"{heading}={''.join(filter(str.isalpha, printable(str(value))))}"
-        if value not in (None, "") and heading not in ANSWERS
-        else heading
-        for heading, value in cells.items()
-        if heading != "id" and (heading or value)
-    )
-    return _mark(" ".join(sorted(words)))
-
-
-@dataclass(frozen=True)
-class RowId:
-    photo: str
-    predicted: str
-    seal: str | None
-    box: Box | None
-
-    @staticmethod
-    def of(row: Row) -> "RowId | None":
-        if not (found := _ID.fullmatch(row["id"].lower())):
-            return None
-        box: Any = found[4] and tuple(map(int, found[4].split("-")[1:]))
-        return RowId(found[1], found[2], found[3], box)
-
-
-class Answers:
-    """The label that each row of a sheet gives, if any."""
-
-    def __init__(self, rows: list[Row], spelling: Spelling) -> None:
-        self._spelling = spelling
-        self._by_mark = {_mark(name): name for name in spelling.classes}
-        self._rewritten = {
-            row["predicted"]: self._by_mark[known.predicted]
-            for row in rows
-            if (known := RowId.of(row)) and known.predicted in self._by_mark
-            if _is_garbled(row["predicted"]) or row["predicted"].lower() in YES | NO
-            if row["predicted"] and row["predicted"] not in spelling.classes
-        }
-
-    def __call__(self, row: Row) -> str | None:
-        known, text = RowId.of(row), row["label"]
-        if known and known.photo == NO_CONTENT:
-            if text:
-                log.warning("%s was not graded, so it takes no label.", row["file"])
-            return None
-        label = self.class_of(text)
-        if known:
-            is_guess = text == row["predicted"] or known.predicted in (_mark(text), _mark(label))
-        else:
-            is_guess = label == self.class_of(row["predicted"])
-        is_changed = bool(text) and not is_guess
-        if known and not text and known.predicted != _mark(""):
-            raise Unclear("it has no label")
-        if not (self._is_confirmed(row, label, is_changed) or is_changed):
-            if known and row["predicted"] and self.class_of(row["predicted"]) != label:
-                raise Unclear("'predicted' was changed; the right class belongs under 'label'")
-            return None
-        if not label.strip("/"):
-            raise Unclear("it is confirmed, but has no label")
-        if not known and self._is_graded(row):
-            raise Unclear("its 'id' is gone, so the photo cannot be told from another of its name")
-        if label not in self._spelling.classes and _is_garbled(label):
-            raise Unclear(f"'{text}' is no class, or Excel has changed it; use an .xlsx sheet")
-        if known and label not in self._spelling.classes and text.lower() in MARKS:
-            raise Unclear(f"'{text}' is no class; a yes belongs under 'confirmed'")
-        if known and not is_changed and label not in {*self._spelling.classes, NOT_GOODS}:
-            raise Unclear(f"the index no longer has a class '{text}'")
-        return self._spelling.learn(label)
-
-    def _is_graded(self, row: Row) -> bool:
-        """Whether `grade` wrote the row, so that its label may be a mere guess."""
-        is_cut_off = "confirmed" in row.cells and "id" not in row.cells
-        return is_cut_off or any(row[heading] for heading in WRITTEN_BY_GRADE)
-
-    def class_of(self, text: str) -> str:
-        return self._rewritten.get(text) or self._spelling(text)
-
-    def _is_confirmed(self, row: Row, label: str, is_changed: bool) -> bool:
-        text = row["confirmed"]
-        named = self.class_of(text)
-        if named in self._spelling.classes and named != label:
-            raise Unclear(f"'{text}' under 'confirmed' is a class; it belongs under 'label'")
-        if text.lower().rstrip("\ufe0f") in YES or (text and named == label):
-            return True
-        if text.lower() in NO:
-            return False
-        raise Unclear(f"'{text}' under 'confirmed' is no plain yes; put 'yes', or leave it empty")
-
-
-def _is_garbled(text: str) -> bool:
-    return bool(_GARBLED.fullmatch(text))
 
 
 def from_sheet(store: Store, sheet: Path, framing: Framing) -> tuple[Edit, list[Skipped]]:
@@ -285,7 +149,7 @@ def what_would_be_lost(store: Store, path: Path) -> str | None:
     is_unsaved = has_notes = False
     for row in sheet.rows:
         known = RowId.of(row)
-        has_notes |= not known or known.seal != _seal(row.cells)
+        has_notes |= not known or known.seal != seal_of(row.cells)
         has_notes |= row["confirmed"].lower() in ("no", "n")
         try:
             is_unsaved |= answers(row) not in (None, saved(row))

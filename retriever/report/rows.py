@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from retriever.answering.lot import Lot
-from retriever.labelling.lot_sheet import NO_CONTENT, row_id
+from retriever.labelling.row_id import NO_CONTENT, row_id
 from retriever.lots.limits import NOT_GOODS
 from retriever.lots.record import object_key
 from retriever.lots.summary import Summary

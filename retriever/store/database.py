@@ -195,7 +195,6 @@ class Store:
                     f"Another command is writing to {self.name}. Try again when it has finished."
                 ) from None
         try:
-            self.check()
             yield
         finally:
             # Safe while the lock is held: a waiter that gets a deleted file's lock tries again.
