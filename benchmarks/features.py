@@ -63,7 +63,11 @@ def doors(db, photo):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, Index(db) as index:
 
         def row(job, arguments, python, request):
-            jobs = lambda: timed(*arguments, "--db", db), python, lambda: request().raise_for_status()
+            jobs = (
+                lambda: timed(*arguments, "--db", db),
+                python,
+                lambda: request().raise_for_status(),
+            )
             print(f"{job:44}" + "".join(f"{seconds(one):10.3f}" for one in jobs), flush=True)
 
         try:
@@ -87,7 +91,9 @@ def searching(db, work):
         "--original": (copy, {"original": True}),
         "--in": (copy, {"in": str(photo.parent)}),
         "--after": (copy, {"after": "2000"}),
-        **({"--text": (None, {"text": "a dog on a beach"})} if "siglip" in info.descriptors else {}),
+        **(
+            {"--text": (None, {"text": "a dog on a beach"})} if "siglip" in info.descriptors else {}
+        ),
     }
     with doors(db, photo) as (index, web, row):
 

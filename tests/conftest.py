@@ -1,11 +1,14 @@
 import os
 import shutil
+from functools import partial
 
 import pytest
 
 from retriever import Index, WeightsError
 from retriever.descriptors.registry import load
 from retriever.descriptors.specs import parse
+from retriever.extraction.describe import describe_batch
+from retriever.extraction.workers import Pool
 from support import SAMPLES, Cli, copy_samples
 
 
@@ -76,3 +79,10 @@ def network(needs):
             needs(str(error))
 
     return loaded
+
+
+@pytest.fixture
+def without_pool(monkeypatch):
+    """Starting workers takes longer than a small index, so their function runs in this process."""
+    monkeypatch.setattr(Pool, "start", lambda _: None)
+    monkeypatch.setattr(Pool, "submit", lambda _, *batch: partial(describe_batch, *batch))

@@ -19,7 +19,6 @@ from retriever.store.database import Store
 from retriever.store.records import State
 from support import FOREIGN, QUERY, SAMPLES, nut
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

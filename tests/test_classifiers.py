@@ -19,7 +19,6 @@ from retriever.classify.tree import Tree
 from retriever.search.space import on_sphere
 from support import QUERY, copy_samples
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 CLASSES = ["raw/broken", "raw/whole", "roasted/broken", "roasted/whole"]

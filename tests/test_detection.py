@@ -12,7 +12,7 @@ from retriever import Index, UsageError
 from retriever.report.detection import conclusion
 from support import SAMPLES, copy_samples, nut
 
-pytest_plugins = ["pools", "prepared"]
+pytest_plugins = ["prepared"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

@@ -15,7 +15,6 @@ from retriever import Index
 from retriever.imaging.version import as_jpeg
 from support import TRAY, nut, scene
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

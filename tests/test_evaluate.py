@@ -19,7 +19,6 @@ from retriever.results import Match
 from retriever.study.scores import Score, Trial, ranking_scores
 from support import FOREIGN, QUERY, SAMPLES, nut, write_plugin
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

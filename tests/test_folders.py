@@ -13,7 +13,6 @@ from retriever.labelling.folders import Labeller
 from retriever.store.records import Labelling
 from support import FOREIGN, QUERY, encoded, labels_by_name, nut, scene
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 posix_only = pytest.mark.skipif(

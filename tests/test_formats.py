@@ -28,7 +28,6 @@ from retriever.store import documents, history
 from retriever.store.database import Store
 from support import FOREIGN, QUERY, SAMPLES, TRAY, copy_samples
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 RECORDED = json.loads((FIXTURES / "format-2.json").read_text())

@@ -23,7 +23,7 @@ from retriever.store import corrections, documents
 from retriever.store.database import Store
 from support import SAMPLES, TRAY, copy_samples, nut
 
-pytest_plugins = ["pools", "prepared"]
+pytest_plugins = ["prepared"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 LOT = SAMPLES / "lot"
 

@@ -13,7 +13,6 @@ from retriever import ImageError, Index
 from retriever.answering.lot import hints
 from support import FOREIGN, QUERY, SAMPLES, TRAY, contents, nut, scene
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 ON_THE_TRAY = {

@@ -15,7 +15,6 @@ from retriever.descriptors.specs import parse
 from retriever.extraction import recipe
 from support import QUERY, nut, write_plugin
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 MEAN = "return picture.rgb.mean(axis=(0, 1))"

@@ -15,7 +15,6 @@ from retriever import Index, StoreError
 from retriever.store import database
 from support import QUERY, SAMPLES, contents, write_plugin
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and limits")

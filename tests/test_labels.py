@@ -15,7 +15,6 @@ from retriever.store.identity import by_place
 from retriever.store.records import Correction
 from support import FOREIGN, QUERY, TRAY, copy_samples, encoded, labels_by_name, nut
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

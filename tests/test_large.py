@@ -14,7 +14,6 @@ from retriever.indexing import publish
 from retriever.search import lists
 from support import QUERY, SAMPLES, nut
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

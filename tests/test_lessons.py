@@ -15,7 +15,6 @@ from retriever.store.database import Store
 from retriever_plugins.color import Color
 from support import QUERY, SAMPLES, TRAY, contents, copy_samples, nut, vectors_of
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 # Each fit gives other numbers, so vectors agree only if the stored ones are used.

@@ -16,7 +16,6 @@ from retriever.sheets.writing import csv_bytes
 from serving import decisions, make_lot
 from support import FOREIGN, QUERY, SAMPLES, TRAY
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 ROASTED = SAMPLES / "queries/roasted-whole.jpg"

@@ -14,7 +14,6 @@ from retriever.lots.limits import LotLimit
 from retriever.store import documents
 from support import FOREIGN, QUERY, SAMPLES, TRAY, nut
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

@@ -16,7 +16,6 @@ from retriever import Index, RetrieverError, UsageError
 from retriever.study.aside import RECORD
 from support import contents, nut
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")
 SPARE = {"lib/mail/1.jpg", "lib/mail/2 small.jpg"}

@@ -18,7 +18,6 @@ from retriever_plugins import dinov2, mobilenet
 from retriever_plugins.networks import published, vit
 from support import QUERY, SAMPLES, nut
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 RECORDED = np.load(Path(__file__).parent / "fixtures/networks.npz")

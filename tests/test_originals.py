@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from retriever import ImageError, Index
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 SIZE = 480, 360

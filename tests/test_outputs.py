@@ -11,7 +11,6 @@ from retriever.report.saving import save, writing
 from retriever.report.sorting import sort_into
 from support import QUERY, SAMPLES, nut
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

@@ -25,7 +25,7 @@ from retriever.study.scores import Confusion
 from serving import MARKUP
 from support import FOREIGN, QUERY, SAMPLES, TRAY, copy_samples, nut, scene
 
-pytest_plugins = ["web_fixtures", "pools"]
+pytest_plugins = ["web_fixtures"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 PHONE, DESK = {"width": 320, "height": 640}, {"width": 1200, "height": 800}
 LONG = "a_class_whose_long_name_has_no_place_to_break_at_all"

@@ -19,7 +19,6 @@ from retriever.indexing import publish
 from retriever.search import lists
 from support import QUERY, SAMPLES, encoded, scene
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

@@ -10,7 +10,6 @@ import pytest
 from retriever import Index, PluginError, check_descriptor
 from support import QUERY, ROOT, copy_samples, nut, write_plugin
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 GUIDE = (ROOT / "plugins/README.md").read_text("utf-8")

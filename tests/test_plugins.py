@@ -14,8 +14,6 @@ from retriever.descriptors.registry import load
 from retriever.descriptors.specs import CLASSIC, parse
 from support import QUERY, ROOT, contents, nut, vectors_of, write_plugin
 
-pytest_plugins = ["pools"]
-
 MEAN = "return picture.rgb.mean(axis=(0, 1))"
 
 

@@ -13,7 +13,6 @@ from retriever import ImageError, Index, RetrieverError, UsageError
 from retriever.answering import query
 from support import FOREIGN, QUERY, SAMPLES, copy_samples, nut, scene, vectors_of, write_plugin
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

@@ -20,7 +20,6 @@ from retriever.imaging.decode import decode
 from retriever.imaging.raw_header import dates, is_raw
 from support import encoded, nut, scene
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 Tag = ExifTags.Base

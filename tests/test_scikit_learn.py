@@ -18,7 +18,6 @@ from sklearn.pipeline import make_pipeline
 from retriever import Describer, Descriptor, ImageError, UsageError
 from support import QUERY, ROOT, SAMPLES, TRAY, nut
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

@@ -13,7 +13,6 @@ from retriever import Index, StoreError
 from retriever.store import documents
 from support import QUERY
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

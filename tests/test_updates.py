@@ -10,7 +10,6 @@ import pytest
 from retriever import Index, RetrieverError, UsageError
 from support import QUERY, contents, copy_samples, encoded, labels_by_name, scene, write_plugin
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

@@ -12,7 +12,7 @@ from retriever import Index
 from retriever.answering.pixels import jpeg
 from support import FOREIGN, QUERY, SAMPLES, TRAY
 
-pytest_plugins = ["web_fixtures", "pools", "prepared"]
+pytest_plugins = ["web_fixtures", "prepared"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

@@ -9,7 +9,7 @@ from retriever.web.pasting import pasted_path
 from serving import decisions, make_lot
 from support import FOREIGN, QUERY, TRAY
 
-pytest_plugins = ["web_fixtures", "pools"]
+pytest_plugins = ["web_fixtures"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 BATCH = "2027-01-04-0123abcd"
 

@@ -15,7 +15,7 @@ from retriever.store import vectors
 from serving import MARKUP, PHONE, told
 from support import QUERY, TRAY
 
-pytest_plugins = ["web_fixtures", "pools", "prepared"]
+pytest_plugins = ["web_fixtures", "prepared"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

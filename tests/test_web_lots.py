@@ -13,7 +13,7 @@ from retriever.sheets.reading import read_sheet
 from serving import MARKUP, PHONE, client_of, decisions, make_lot, serving, told
 from support import FOREIGN, QUERY, TRAY, write_plugin
 
-pytest_plugins = ["web_fixtures", "pools"]
+pytest_plugins = ["web_fixtures"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 DROP = """(files) => {
   const dataTransfer = new DataTransfer();

@@ -9,7 +9,7 @@ from retriever import Index
 from serving import MARKUP, told
 from support import copy_samples, nut
 
-pytest_plugins = ["web_fixtures", "pools"]
+pytest_plugins = ["web_fixtures"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

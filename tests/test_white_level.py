@@ -10,7 +10,6 @@ from PIL import Image
 from retriever import Index
 from support import nut
 
-pytest_plugins = ["pools"]
 pytestmark = pytest.mark.usefixtures("without_pool")
 
 

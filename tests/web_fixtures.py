@@ -10,7 +10,7 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from retriever import Index
-from retriever.answering.keeping import LotQuery
+from retriever.answering.lot_request import LotQuery
 from retriever.web.app import create_app
 from retriever.web.desk import Desk
 from retriever.web.refitter import Refitter

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from retriever.answering.continuing import account, continued
 from retriever.answering.lot import Lot
-from retriever.answering.lot_request import LotQuery as LotQuery
+from retriever.answering.lot_request import LotQuery
 from retriever.answering.query import answer
 from retriever.answering.request import listed_images
 from retriever.answering.snapshot import Reader

@@ -34,7 +34,7 @@ def run(
     from dataclasses import replace
     from tempfile import TemporaryDirectory
 
-    from retriever.answering.keeping import LotQuery
+    from retriever.answering.lot_request import LotQuery
     from retriever.progress import quietly
     from retriever.web.desk import Desk
     from retriever.web.pasting import pasted_path

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from retriever.answering import keeping
-from retriever.answering.keeping import LotQuery
+from retriever.answering.lot_request import LotQuery
 from retriever.answering.snapshot import Reader
 from retriever.errors import RetrieverError, UsageError
 from retriever.imaging.framing import Framing

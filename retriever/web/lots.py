@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body, Path, Response
 from fastapi.responses import HTMLResponse
 
 from retriever.answering import keeping
-from retriever.answering.keeping import LotQuery
+from retriever.answering.lot_request import LotQuery
 from retriever.answering.stored_lot import restored
 from retriever.errors import UsageError
 from retriever.imaging.scan import SUPPORTED
