@@ -144,6 +144,17 @@ def test_format_1_keeps_its_labels_on_tray_objects():
         assert index.given_label(objects[2]) == "odd"
 
 
+def test_format_1_gives_the_similarities_that_its_network_gave(network):
+    """Those are the first release's. Its references are not described again."""
+    network("mobilenet")
+    with Index(unpacked("format-1-network")) as index:
+        found = [one.similarity for one in index.query(QUERY, top=3)[0].matches]
+        assert found == pytest.approx([0.3034, 0.195, 0.1938], abs=0.002)
+        assert "mobilenet:side=192" in index.info().descriptors and not index.pending
+        run = index.add(copy_samples(Path("more"), blanched=2))
+        assert (run.described, run.images) == (2, 8)
+
+
 def test_format_1_opens_where_it_cannot_be_written(monkeypatch):
     path = Path(unpacked("format-1"))
     before = path.read_bytes()

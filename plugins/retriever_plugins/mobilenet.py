@@ -19,14 +19,16 @@ NETWORK = Network(
     at_once=2,
 )
 EARLY, LAST = 864, 576
-# An object that is widened to fill 192 pixels is classed as well as one left slender in 224, in
-# three quarters of the time. Whole scenes and surfaces lose a point or two below 224.
-OBJECT_SIDE, STRETCH = 192, 2.0
+STRETCH = 2.0
 
 
 @dataclass(frozen=True)
 class MobileNet(Descriptor):
     """A small, fast network on the upright object, pooled at every stage."""
+
+    # An object that is widened to fill 160 pixels is classed as well as one left slender in 224, in
+    # half the time. Whole scenes and surfaces lose a point or two below 224, and get that.
+    side: int = 160
 
     version = NETWORK.version
     standardize = True
@@ -34,6 +36,10 @@ class MobileNet(Descriptor):
     weight = 1.0
     # The early stages carry texture, which grading needs; the last carries what a photo shows.
     emphasis = (0.7,) * EARLY + (1.0,) * LAST
+
+    def __post_init__(self) -> None:
+        if not 32 <= self.side <= 1024:
+            raise ValueError("side must be 32 to 1024")
 
     def prepare(self) -> str:
         return NETWORK.prepare()
@@ -47,5 +53,5 @@ class MobileNet(Descriptor):
 
     def describe_many(self, pictures: Sequence[Picture]) -> list[Array]:
         return NETWORK.run_many(
-            [one.upright(OBJECT_SIDE, STRETCH) if one.has_object else one.crop for one in pictures]
+            [one.upright(self.side, STRETCH) if one.has_object else one.crop for one in pictures]
         )

@@ -8,6 +8,7 @@ import numpy as np
 from retriever import Array, Descriptor, Picture, resize
 
 SIDE, CELLS, BINS = 160, 4, 32
+STEP = SIDE // CELLS
 # In hundredths every grey is a whole number, so a value on a bin's edge cannot round across it.
 GREY_HUNDREDTHS = np.array([[30, 59, 11]], np.float32)
 NEIGHBOURHOOD = np.ones((3, 3), np.uint8)
@@ -29,9 +30,10 @@ class RgbGrid(Descriptor):
     )
 
     def describe(self, picture: Picture) -> Array:
-        rgb = resize(picture.photo, SIDE, SIDE).astype(np.float32)
-        cells = cv2.resize(rgb, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
-        grey = cv2.transform(rgb, GREY_HUNDREDTHS).astype(np.uint16)
+        rgb = resize(picture.photo, SIDE, SIDE)
+        strips = rgb.reshape(CELLS, STEP, -1).sum(axis=1, dtype=np.uint16)
+        cells = strips.reshape(CELLS, CELLS, STEP, 3).sum(axis=2) / STEP**2
+        grey = cv2.transform(rgb.astype(np.float32), GREY_HUNDREDTHS).astype(np.uint16)
         # Maximum minus minimum; OpenCV's default border leaves out what lies beyond the edge.
         texture = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, NEIGHBOURHOOD)
         bins = (texture // (100 * 256 // BINS)).astype(np.uint8)

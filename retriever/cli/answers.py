@@ -89,9 +89,9 @@ def _draw(index: "Index", result: "Result") -> None:
 
 
 def check_page(html: Path | None) -> None:
-    from retriever.report.saving import check_output
-
     if html:
+        from retriever.report.saving import check_output
+
         check_output(html, ".html", ".htm")
 
 

@@ -3,6 +3,7 @@
 import gc
 import io
 import logging
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -74,6 +75,8 @@ class _ToTerminal(logging.Handler):
 
 
 def main() -> None:
+    # Three libraries each bring an OpenBLAS, whose idle threads spin for a tenth of a query.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     logging.getLogger("retriever").addHandler(_ToTerminal())
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

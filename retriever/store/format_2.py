@@ -87,6 +87,7 @@ def migrate(db: Database) -> None:
     ]
     db.conn.executemany("UPDATE photos SET outdated = 1 WHERE id = ?", outdated)
     state, choices = _document(db, "State"), _document(db, "Choices")
+    _spell_out_side(db, state, choices)
     if choices:
         choices["is_choosing"] = choices.pop("awaiting_weights")
         _replace(db, "Choices", choices)
@@ -102,6 +103,20 @@ def migrate(db: Database) -> None:
     if choices["descriptors"] == state["descriptors"]:
         _replace(db, "Choices", choices | {"definitions": state["definitions"]})
     _note_scales(db, state["framing"])
+
+
+def _spell_out_side(db: Database, *documents: Any) -> None:
+    """Format 1's `mobilenet` had no parameters, and saw an object in 192 pixels."""
+    old, new = (f'"name": "mobilenet", "parameters": {side}' for side in ("{}", '{"side": 192}'))
+    for document in filter(None, documents):
+        for spec in document["descriptors"]:
+            if spec["name"] == "mobilenet" and not spec["loose"]:
+                spec["parameters"] = [["side", "192"]]
+                db.execute(
+                    "UPDATE definitions SET definition = replace(definition, ?, ?)", [old, new]
+                )
+                if "definitions" in document:
+                    document["definitions"] = [d.replace(old, new) for d in document["definitions"]]
 
 
 def _note_scales(db: Database, framing: dict[str, Any]) -> None:
