@@ -15,8 +15,8 @@ NETWORK = Network(
     megabytes=10,
     form="batched",
     suits_gpu=True,
-    # Two share the cost of reading the weights. With more, the early maps outgrow the cache.
-    at_once=2,
+    # Several share the cost of reading the weights. More than four gain nothing.
+    at_once=4,
 )
 EARLY, LAST = 864, 576
 STRETCH = 2.0
