@@ -17,7 +17,7 @@ from pictures import GREY, PHOTO, RGB, assert_shows, tiff
 from retriever import ImageError
 from retriever.imaging.decode import UPRIGHT, decode
 from retriever.imaging.framing import Framing, frame
-from support import QUERY, encoded, scene
+from support import QUERY, TRAY, encoded, scene
 
 pillow_heif.register_heif_opener()
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL")
@@ -61,9 +61,28 @@ def test_colour_modes(mode, format):
     assert_shows(encoded(image, format), image.convert("RGB"))
 
 
-def test_an_embedded_profile_is_applied():
+@pytest.fixture
+def swapped():
+    """The profile of pixels whose red and blue have changed places."""
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    swapped = srgb.replace(b"rXYZ", b"tXYZ").replace(b"bXYZ", b"rXYZ").replace(b"tXYZ", b"bXYZ")
+    return srgb.replace(b"rXYZ", b"tXYZ").replace(b"bXYZ", b"rXYZ").replace(b"tXYZ", b"bXYZ")
+
+
+def test_objects_cut_from_a_large_tray_get_its_profile(swapped):
+    tray = Image.open(TRAY)
+    tray = tray.resize((2400, 2400 * tray.height // tray.width))
+    tagged = encoded(Image.fromarray(np.asarray(tray)[..., ::-1]), "JPEG", icc_profile=swapped)
+    plain, other = (
+        frame(data, Framing(each_object=True), sharp=True).cutouts
+        for data in (encoded(tray, "JPEG"), tagged)
+    )
+    for pair in zip(plain, other, strict=True):
+        first, second = ([v.mean(axis=(0, 1)) for v in (c.rgb, c.picture.sharp)] for c in pair)
+        assert np.allclose(first, second, atol=3)
+    assert decode(tagged, 2400, in_parts=True).profile
+
+
+def test_an_embedded_profile_is_applied(swapped):
     assert_shows(encoded(Image.fromarray(RGB[..., ::-1]), "PNG", icc_profile=swapped), PHOTO)
     assert_shows(encoded(PHOTO, "PNG", icc_profile=b"not a profile"), PHOTO)
 

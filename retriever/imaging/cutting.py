@@ -31,7 +31,7 @@ def cut_out(
     x, y, width, height = (round(n * zoom) for n in one.box)
     place = inside(window_around((x, y, width, height)), photo)
     rows, columns = slices(place, photo)
-    window = photo.rgb[rows, columns]
+    window = photo.part(rows, columns)
     rgb = shrink(window, MAX_CUTOUT_SIDE).copy()
     reduction = max(window.shape[:2]) / max(rgb.shape[:2])
     step, start = photo.scale * reduction / zoom, photo.scale / zoom
@@ -48,7 +48,7 @@ def cut_out(
     others = (cv2.dilate(others, np.ones((5, 5), np.uint8)) > 0) & ~mask
     sharp = None
     if sharp_photo and max(place[2:]) > max(rgb.shape[:2]):
-        sharp = shrink(sharp_photo.rgb[slices(place, sharp_photo)], SHARP_SIDE).copy()
+        sharp = shrink(sharp_photo.part(*slices(place, sharp_photo)), SHARP_SIDE).copy()
     if others.any() and (bare := ~(others | mask)).any():
         rgb[others] = np.median(rgb[bare][::7], axis=0)
         if sharp is not None:

@@ -58,6 +58,7 @@ class Photo:
         peak: the brightest value but for hot pixels, if the file is deep and declares no white.
         dpi: the resolution that the file declares, unless it is a camera's or a program's default.
         taken: when, by the camera's clock, if the file says.
+        profile: set if `rgb` is still in the colours of this profile. `part` converts them.
     """
 
     rgb: Array
@@ -67,6 +68,14 @@ class Photo:
     peak: float | None = None
     dpi: float | None = None
     taken: datetime | None = None
+    profile: bytes | None = None
+
+    def part(self, rows: slice, columns: slice) -> Array:
+        """In sRGB."""
+        pixels = self.rgb[rows, columns]
+        return (
+            np.asarray(in_srgb(Image.fromarray(pixels), self.profile)) if self.profile else pixels
+        )
 
     @property
     def scale(self) -> float:
@@ -91,14 +100,17 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
         raise ImageError("a link to nothing" if dangling else str(error.strerror)) from error
 
 
-def decode(source: Source, side: int, white: float | None = FULL_RANGE) -> Photo:
+def decode(
+    source: Source, side: int, white: float | None = FULL_RANGE, in_parts: bool = False
+) -> Photo:
     """Decode so that the longer side has at least `side` pixels, if the original has.
 
     `white` is for deep pixels that declare none. With None, they are judged by their own
     brightest value. A picture that is far brighter than `white` raises `TooBright`.
+    Converting colours takes longer than decoding, so `in_parts` may leave it to `Photo.part`.
     """
     try:
-        return _shown(_read(source, side, white), side)
+        return _shown(_read(source, side, white), side, in_parts)
     except ImageError:
         raise
     except Image.DecompressionBombError as error:
@@ -154,7 +166,7 @@ def _from_image(image: Image.Image, white: float | None) -> Raster:
     return raster
 
 
-def _shown(raster: Raster, side: int) -> Photo:
+def _shown(raster: Raster, side: int, in_parts: bool) -> Photo:
     image, size = raster.image, raster.size or raster.image.size
     # Read after loading: the TIFF and HEIF decoders may have turned the pixels already.
     tags = exif_tags(image)
@@ -170,6 +182,8 @@ def _shown(raster: Raster, side: int) -> Photo:
     if turn is not None:
         image = image.transpose(turn)
         size = size if turn in (UPRIGHT[2], UPRIGHT[3], UPRIGHT[4]) else (size[1], size[0])
+    if in_parts and profile and not raster.space and image.mode == "RGB":
+        return Photo(np.asarray(image), None, *size, raster.peak, dpi, taken, profile)
     return Photo(*_on_ground(image, profile, raster.space), *size, raster.peak, dpi, taken)
 
 

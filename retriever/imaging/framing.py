@@ -210,9 +210,11 @@ def _by_object(source: Source, framing: Framing, crop: Box | None, sharp: bool) 
     cutouts = []
     if numbered:
         usual = median(max(one.box[2:]) for one in found) * photo.scale
-        detailed = in_detail(source, photo, WINDOW * usual, framing.white)
+        windows = sum((WINDOW * max(one.box[2:])) ** 2 for _, one in numbered)
+        how = framing.white, windows < photo.rgb.size / 3
+        detailed = in_detail(source, photo, WINDOW * usual, *how)
         span = WINDOW * usual * VIEW_SIDE / SHARP_SIDE
-        sharp_photo = in_detail(source, detailed, span, framing.white) if sharp else None
+        sharp_photo = in_detail(source, detailed, span, *how) if sharp else None
         owners = np.zeros(photo.rgb.shape[:2], np.int32)
         for owner, one in enumerate(found, 1):
             x, y, width, height = one.box

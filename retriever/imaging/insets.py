@@ -63,8 +63,8 @@ def _peeled(rgb: Array, outline: Array) -> list[Array]:
     rim = rgb[core > inward(4)].astype(np.int16)
     if len(rim) < SAMPLES:
         return []
-    tried = rim[:: len(rim) // SAMPLES]
-    near = np.abs(rim[None, ::4] - tried[:, None]).max(axis=2) <= GROUND_TOLERANCE // 2
+    tried, others = (rim[::step].T.copy() for step in (len(rim) // SAMPLES, 4))
+    near = np.abs(others[:, None] - tried[..., None]).max(axis=0) <= GROUND_TOLERANCE // 2
     if near.mean(axis=1).max() < 0.4:
         return []
     ground = np.median(rim[::4][near[near.sum(axis=1).argmax()]], axis=0)

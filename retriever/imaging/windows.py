@@ -12,11 +12,13 @@ WINDOW = 1.5
 MAX_DETAIL_SIDE = 6000
 
 
-def in_detail(source: Source, photo: Photo, span: float, white: float | None) -> Photo:
+def in_detail(
+    source: Source, photo: Photo, span: float, white: float | None, in_parts: bool = False
+) -> Photo:
     """The photo, decoded again if need be so that `span` original pixels fill a view."""
     wanted = min(MAX_DETAIL_SIDE, int(VIEW_SIDE * max(photo.width, photo.height) / span))
     is_coarse = photo.scale > 1 and wanted > max(photo.rgb.shape)
-    return decode(source, wanted, white) if is_coarse else photo
+    return decode(source, wanted, white, in_parts) if is_coarse else photo
 
 
 def window_around(box: tuple[float, float, float, float]) -> Box:
