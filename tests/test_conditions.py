@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -148,3 +149,16 @@ def test_a_blurred_photo_is_named_although_few_references_were_measured(first, m
     assert "blurred" in soft.reason and "blurred" not in (sharp.reason or "")
     with closing(sqlite3.connect(index.path)) as db:
         assert 12 <= db.execute("SELECT count(conditions) FROM pictures").fetchone()[0] <= 15
+
+
+def test_a_reference_that_nobody_inspected_is_read_to_tell_if_it_is_a_tray(monkeypatch, tmp_path):
+    for name in ("ENOUGH", "SAMPLE_SIZE"):
+        monkeypatch.setattr(inspecting, name, 0)
+    (folder := tmp_path / "surfaces").mkdir()
+    scene().save(folder / "surface.png")
+    with Index() as index:
+        index.add(folder, preset="classic", label="surface")
+        assert index.query(TRAY)[0].flaw == "tray"
+        shutil.copy(TRAY, folder)
+        index.add()
+        assert index.query(TRAY)[0].flaw is None

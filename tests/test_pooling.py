@@ -66,6 +66,14 @@ def test_each_object_is_scored_as_by_a_model_that_knows_the_others(monkeypatch):
     assert pooled_scores(model, points, alone)[0] == pytest.approx(expected[0], abs=1e-3)
 
 
+def test_copies_do_not_vouch_for_each_other():
+    rng = np.random.default_rng(0)
+    model, (points, _) = fitted(rng, 60, 60), objects(rng, 30, 10)
+    thrice = np.vstack([points, points, points + np.float32(0.002)])
+    once, found = (pooled_scores(model, p, model.classifier.scores(p)) for p in (points, thrice))
+    assert found == pytest.approx(np.tile(once, (3, 1)), abs=0.02)
+
+
 @pytest.mark.parametrize(("bad", "method"), [(5, "svm"), (60, "knn")])
 def test_a_lot_has_no_say_beside_a_rare_class_or_another_classifier(bad, method):
     rng = np.random.default_rng(0)

@@ -4,6 +4,7 @@ import datetime
 import getpass
 import logging
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -35,7 +36,8 @@ def continued(
     objects = lot_objects(snapshot.db, found, kept)
     is_same = old and [one[:3] for one in old.objects] == places
     if old and not is_same:
-        added, gone = len({*places} - {*kept}), len({*kept} - {*places})
+        now, before = Counter(places), Counter(one[:3] for one in old.objects)
+        added, gone = (now - before).total(), (before - now).total()
         log.warning("Going on with lot #%d: %d added, %d gone.", old.id, added, gone)
     is_begun = bool(old and is_same and old.id in lots.begun(snapshot.db))
     forecast = old.forecast if old and is_begun else forecast_of(snapshot, objects, found)

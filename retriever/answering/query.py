@@ -12,7 +12,7 @@ from retriever.answering.searching import Probes, encode, search
 from retriever.answering.shots import FILES_A_SHOT, each_shot_once
 from retriever.answering.snapshot import Reader, Snapshot
 from retriever.classify.knn import VOTERS
-from retriever.errors import UsageError
+from retriever.errors import ImageError, UsageError
 from retriever.extraction.describe import Task, at_one_resolution
 from retriever.extraction.features import (
     Failure,
@@ -24,9 +24,11 @@ from retriever.extraction.features import (
 from retriever.extraction.workers import describe_all
 from retriever.grading.grader import Case, Prediction
 from retriever.grading.reasons import Reason
+from retriever.imaging.decode import read_file
+from retriever.imaging.framing import Framing, frame
 from retriever.progress import Progress, quietly, reported
 from retriever.results import Match, Result, Skipped
-from retriever.search.neighbours import Neighbours
+from retriever.search.neighbours import Neighbours, Reference
 from retriever.spelling import classes_named
 from retriever.store import corrections, references
 from retriever.store.database import Database
@@ -197,8 +199,21 @@ def cases(
         for one, given in zip(photo.pictures, given_labels(db, photo, is_cropped), strict=True):
             near, flaw = nearest[len(found)], one.flaw
             first, is_tray = near.references[0], photo.looks_like_tray and not one.region.number
-            if is_tray and first.label and not references.is_tray(db, first.picture):
+            if is_tray and first.label and not _is_tray(db, first):
                 flaw = "tray"
             oddity = one.finding.oddity if one.finding else None
             found.append(Case(near, flaw, given, one.conditions, id(photo), oddity))
     return found
+
+
+def _is_tray(db: Database, reference: Reference) -> bool:
+    """Indexing looks in only some files, so the others are read when it matters."""
+    if reference.number:
+        return False
+    known, has_object = references.tray_signs(db, reference.picture)
+    if known is not None:
+        return known
+    try:
+        return frame(read_file(reference.path), Framing(white=None)).looks_like_tray()
+    except ImageError:
+        return not has_object

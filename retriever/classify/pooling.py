@@ -17,6 +17,8 @@ SHARPNESS, ROUNDS = 6, 2
 # A class with this many tested references gives the lot half a say. With five, the lot's good
 # objects would talk its few defects round.
 HALF_SAY, LEAST_SAY = 40, 0.1
+# The kernel at a twentieth of the usual squared distance between references.
+COPY = 0.975
 # These keep the time in step with the lot's size.
 MOST_REFERENCES, MOST_TOGETHER = 1000, 500
 
@@ -37,14 +39,16 @@ def pooled_scores(model: ClassModel, points: Array, scores: Array) -> Array | No
     inverse = np.linalg.inv(kernel(known, known) + ridge * np.eye(len(known)))
     pooled, parts = scores.copy(), -(-len(points) // MOST_TOGETHER)
     for part in (slice(first, None, parts) for first in range(parts)):
-        some, own = points[part], scores[part]
-        near = kernel(some, known)
-        unexplained = kernel(some, some) - near @ inverse @ near.T
-        precision = np.linalg.inv(unexplained + ridge * np.eye(len(some)))
+        # Copies would vouch for each other, so the first speaks for them all.
+        among = kernel(points[part], points[part])
+        rows, like = np.unique((among > 1 + COPY).argmax(axis=1), return_inverse=True)
+        near, own = kernel(points[part][rows], known), scores[part][rows]
+        unexplained = among[np.ix_(rows, rows)] - near @ inverse @ near.T
+        precision = np.linalg.inv(unexplained + ridge * np.eye(len(rows)))
         change = np.zeros(own.shape)
         for _ in range(ROUNDS):
             odds = np.exp(SHARPNESS * (own + change))
             lacking = odds / odds.sum(axis=1, keepdims=True) - own
             change = lacking - precision @ lacking / np.diag(precision)[:, None]
-        pooled[part] += say * change
+        pooled[part] += say * change[like]
     return pooled

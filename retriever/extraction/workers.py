@@ -4,6 +4,7 @@ import contextlib
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -72,7 +73,8 @@ class Pool:
                 self._executor = ProcessPoolExecutor(
                     self.count, initializer=_start, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
                 )
-            return self._executor.submit(function, *arguments)
+            with _holding_ctrl_c():
+                return self._executor.submit(function, *arguments)
 
     def submit(self, recipe: Recipe, tasks: Sequence[Task]) -> Awaited:
         if not (here := _on_gpu(recipe)):
@@ -123,6 +125,22 @@ def _safe_path() -> Iterator[None]:
                 del os.environ["PYTHONSAFEPATH"]
             else:
                 os.environ["PYTHONSAFEPATH"] = before
+
+
+@contextlib.contextmanager
+def _holding_ctrl_c() -> Iterator[None]:
+    """New workers inherit this, and so print no traceback if it comes during their imports."""
+    if sys.platform == "win32":
+        yield
+    else:
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # Starting it lets the signal through again.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start(coordinator: int) -> None:

@@ -22,9 +22,9 @@ ENOUGH = 100
 
 def worth_inspecting(waiting: Sequence[Waiting], framing: Framing) -> set[int]:
     """The ids of these files. Objects on trays are all measured, which costs little there."""
-    labelled = [one for one in waiting if one.is_labelled or one.kept]
     if framing.each_object:
         return {one.file for one in waiting}
+    labelled = [one for one in waiting if one.is_labelled or one.kept]
     return {
         some[row].file
         for some, most in ((waiting, ENOUGH), (labelled, SAMPLE_SIZE))
@@ -44,4 +44,4 @@ def inspect_enough(store: Store, framing: Framing, sample: Sample) -> None:
     for one, photo in zip(some, photos, strict=True):
         if isinstance(photo, PhotoFeatures) and photo.pictures:
             with store.writing() as db:
-                vectors.note_inspection(db, one.picture, photo)
+                vectors.set_conditions(db, one.picture, photo)

@@ -11,8 +11,8 @@ from retriever.imaging.scan import scan
 from retriever.indexing.choosing import MOST_FOR_STRONGER
 
 Outcomes = Generator[Outcome, None, None]
-# A folder with this many files keeps a dozen workers busy.
-GLANCED_AT = 50
+# So many files keep 128 workers busy, and take a few milliseconds to list.
+GLANCED_AT = 512
 
 
 @dataclass
@@ -28,8 +28,9 @@ class Placement:
 
     def warm_up(self, folders: Sequence[str], exclude: Sequence[str]) -> None:
         """Let the workers start while the folders are scanned."""
-        files = sum(len(scan(folder, exclude, GLANCED_AT).files) for folder in folders)
-        if files and not self.scheduler:
+        if self.scheduler:
+            return
+        if files := sum(len(scan(folder, exclude, GLANCED_AT).files) for folder in folders):
             self.pool(files).start()
 
     def pool(self, tasks: int) -> Pool:

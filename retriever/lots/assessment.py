@@ -243,7 +243,7 @@ def _verdict(one: LotObject) -> Verdict:
 
 
 def _rounded(*values: float) -> tuple[float, float, float]:
-    share, low, high = (round(value, 4) for value in values)
+    share, low, high = (round(float(value), 4) for value in values)
     return share, low, high
 
 

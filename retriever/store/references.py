@@ -163,11 +163,12 @@ def as_corrections(db: Database, ids: Sequence[int], label: str) -> list[Correct
     return found
 
 
-def is_tray(db: Database, picture: int) -> bool:
-    """Whether a picture is a whole tray. If nobody looked: whether it shows no single object."""
-    query = """SELECT number = 0 AND ifnull(is_tray, ground IS NULL) FROM pictures
+def tray_signs(db: Database, picture: int) -> tuple[bool | None, bool]:
+    """Whether a whole photo is a tray, or None if nobody looked; and whether it shows an object."""
+    query = """SELECT is_tray, ground NOT NULL FROM pictures
         CROSS JOIN photos ON photos.id = photo WHERE pictures.id = ?"""
-    return bool(db.execute(query, [picture]).fetchone()[0])
+    is_tray, has_object = db.execute(query, [picture]).fetchone()
+    return None if is_tray is None else bool(is_tray), bool(has_object)
 
 
 def indexed_files(db: Database) -> list[IndexedFile]:

@@ -118,13 +118,13 @@ def unmeasured(db: Database, pictures: Sequence[int]) -> set[int]:
     return {picture for (picture,) in db.execute(query, id_list(pictures))}
 
 
-def note_inspection(db: Database, picture: int, photo: PhotoFeatures) -> None:
+def set_conditions(db: Database, picture: int, photo: PhotoFeatures) -> None:
     """For a whole photo, unless its file has become another."""
-    owner = "(SELECT photo FROM pictures WHERE id = ?)"
-    change = f"UPDATE photos SET is_tray = ? WHERE hash = ? AND id = {owner}"
-    if db.execute(change, [photo.looks_like_tray, photo.hash, picture]).rowcount:
-        change = "UPDATE pictures SET conditions = ? WHERE id = ?"
-        db.execute(change, [_blob(photo.pictures[0].conditions), picture])
+    db.execute(
+        "UPDATE pictures SET conditions = ? WHERE id = ? "
+        "AND photo IN (SELECT id FROM photos WHERE hash = ?)",
+        [_blob(photo.pictures[0].conditions), picture, photo.hash],
+    )
 
 
 def _id_of(db: Database, insert: sqlite3.Cursor, query: str, key: Sequence[object]) -> int:
