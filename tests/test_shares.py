@@ -132,3 +132,12 @@ def test_the_same_lot_gives_the_same_shares_also_from_a_calibration_without_runn
     older = replace(shares, calibration=replace(shares.calibration, second=None))
     covered, width, _ = measured(older.of([1]), 0.2)
     assert covered and width < 0.3
+
+
+def test_a_class_that_only_a_person_has_named_leaves_room_for_the_good_one():
+    shares, _ = graded(np.random.default_rng(0), (200, 200), (110, 10), skill=3)
+    decided = shares.decided.copy()
+    decided[-1] = 2
+    shares = replace(shares, classes=3, decided=decided)
+    good, new = shares.of([0]), shares.of([2])
+    assert good.low > 0.8 and 1 / 120 < new.high <= 1 - good.low + 1e-9

@@ -63,12 +63,20 @@ class Shares:
         found = int(np.isin(self.decided, list(classes)).sum())
         likely = float((self.pooled or self)._likely[chosen].sum())
         low, _, high = self._unchecked(chosen)
+        held, commonest = self.calibration, np.arange(self.classes) == self._commonest
+        if held and not chosen[held.truth].any() and not (chosen & commonest).any():
+            # A class that was never tested could be anything that the commonest is not sure to be.
+            high = min(high, self._is_open.sum() - self._unchecked(commonest)[0])
         counts = likely, min(low, likely), max(high, likely)
         return Estimate(*((found + count) / objects for count in counts))
 
     @cached_property
     def _is_open(self) -> Mask:
         return np.asarray(self.decided == UNCHECKED)
+
+    @cached_property
+    def _commonest(self) -> int:
+        return int(np.bincount(self.predicted.clip(0), minlength=1).argmax())
 
     @cached_property
     def _likely(self) -> Array:
