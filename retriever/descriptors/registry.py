@@ -15,7 +15,7 @@ from retriever.descriptors.contract import Descriptor, advice, parameter_values,
 from retriever.descriptors.hashes import content_hash
 from retriever.descriptors.lessons import learns
 from retriever.descriptors.parameters import configured
-from retriever.descriptors.specs import PRESETS, DescriptorSpec
+from retriever.descriptors.specs import PRESETS, DescriptorSpec, parse
 from retriever.errors import PluginError, RetrieverError, UsageError
 
 GROUP = "retriever.descriptors"
@@ -54,7 +54,7 @@ class Entry:
 def listing() -> list[Entry]:
     entries = []
     for name, points in installed().items():
-        presets = [preset for preset, names in PRESETS.items() if name in names]
+        presets = [preset for preset in PRESETS if name in (one.name for one in parse(preset))]
         entry = Entry(name, points[0].dist.name if points[0].dist else "", presets)
         try:
             kind = find_class(DescriptorSpec(name))[0]

@@ -9,11 +9,13 @@ from pathlib import Path
 from retriever.errors import PluginError, UsageError
 
 CLASSIC = ("rgb-grid", "color", "glcm", "lbp", "shape")
+# From ten references a class this gains 0.6 points, and beside a large network it costs nothing.
+CLOSER = "mobilenet:side=192"
 PRESETS = {
     "classic": CLASSIC,
     "balanced": (*CLASSIC, "mobilenet"),
-    "detailed": (*CLASSIC, "mobilenet", "mobilenet-large"),
-    "best": (*CLASSIC, "mobilenet", "dinov2"),
+    "detailed": (*CLASSIC, CLOSER, "mobilenet-large"),
+    "best": (*CLASSIC, CLOSER, "dinov2"),
     "photos": (*CLASSIC, "mobilenet", "siglip"),
 }
 AUTO = "auto"
@@ -61,7 +63,7 @@ def parse(specs: str | Iterable[str]) -> list[DescriptorSpec]:
             name, *pairs = (part.strip() for part in re.split(f"[:,]{_BEFORE_PARAMETER}", item))
             parameters = tuple((pair.partition("=")[0], pair.partition("=")[2]) for pair in pairs)
             if name in PRESETS and not pairs:
-                chosen |= {one: chosen.get(one, DescriptorSpec(one)) for one in PRESETS[name]}
+                chosen |= {one.name: chosen.get(one.name, one) for one in parse(PRESETS[name])}
             elif name.endswith(".py"):
                 file = Path(name).expanduser().absolute()
                 chosen[file.stem] = DescriptorSpec(file.stem, parameters, True, str(file))
