@@ -195,3 +195,25 @@ def test_an_unreadable_photo_has_a_row_that_holds_up_nothing(cli, index):
     assert index.label_from("lot.csv").skipped == []
     assert list(decisions(index).values()) == ["raw", "raw"]
     assert index.sheet_changes(Path("lot.csv")) is None
+
+
+def test_an_unknown_object_has_no_label_to_confirm(samples):
+    def sheet(**change):
+        return edit(write(samples, images=[FOREIGN]), **change)
+
+    (row,) = read_sheet(sheet()).rows
+    assert (row["verdict"], row["label"]) == ("unknown", "") and row["predicted"]
+    assert taken(samples, sheet()) == ([], []) and samples.sheet_changes(sheet()) is None
+    labels, (cause,) = taken(samples, sheet(confirmed="yes"))
+    assert not labels and "put its class under 'label'" in cause
+    assert samples.has_unsaved_labels(sheet(confirmed="yes"))
+    guess = row["predicted"]
+    assert taken(samples, sheet(label=guess)) == ([(FOREIGN.name, 0, guess)], [])
+    assert "'predicted' was changed" in taken(samples, sheet(predicted="mouldy"))[1][0]
+
+
+def test_a_workbook_links_to_each_photo(index):
+    sheet = load_workbook(write(index, "lot.xlsx")).active
+    for cell, image in ((sheet["A2"], QUERY), (sheet["A3"], ROASTED)):
+        assert cell.hyperlink.target == Path("lot", image.name).absolute().as_uri()
+        assert cell.data_type == "s"

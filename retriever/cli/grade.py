@@ -134,9 +134,12 @@ def _say_what_is_next(lots: list["Lot"], output: Path | None) -> None:
     if output and (is_open or not any(lot.record.limits for lot in lots)):
         again = ", and grade the lot again." if is_open else ""
         terminal.say(
-            f"Wrote {output}. In the rows marked under 'check', change a wrong 'label', or put yes "
-            f"under 'confirmed'. Then run: retriever label --from {output}{again}"
+            f"Wrote {output}. In the rows marked under 'check', fill in an empty 'label', change a "
+            f"wrong one, or put yes under 'confirmed'. Then run: retriever label --from {output}"
+            f"{again}"
         )
+        click = "click its file in the sheet, " * (output.suffix.lower() == ".xlsx")
+        terminal.say(f"To see an object, {click}pass --html lot.html, or use 'retriever serve'.")
     elif output:
         terminal.say(f"Wrote {output}")
     elif is_open:

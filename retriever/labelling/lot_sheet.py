@@ -43,7 +43,7 @@ def from_sheet(store: Store, sheet: Path, framing: Framing) -> tuple[Edit, list[
         for row in same_file:
             try:
                 if not (label := answers(row)):
-                    if saved(row) not in (None, answers.class_of(row["label"])):
+                    if row["label"] and saved(row) not in (None, answers.class_of(row["label"])):
                         outdated.append(str(row.line))
                     continue
                 photo, box = _photo_of(row, locator, framing, opened), _box(row)

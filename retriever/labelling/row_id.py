@@ -18,14 +18,14 @@ NO_CONTENT = "0" * ID_LENGTH
 _ID = re.compile(r"p([0-9a-f]{12})-([0-9a-f]{8})(?:-([0-9a-f]{8}))?((?:-[0-9]{1,9}){4})?")
 
 
-def row_id(content: str, box: Box | None, cells: Mapping[str, Any]) -> str:
-    """Names the photo, the predicted class, the other cells and the object's box.
+def row_id(content: str, box: Box | None, proposal: str | None, cells: Mapping[str, Any]) -> str:
+    """Names the photo, the proposed class, the other cells and the object's box.
 
     So a row can be read whatever Excel makes of a class, and whichever other columns are deleted.
     """
     parts = [
         f"p{content[:ID_LENGTH]}",
-        mark_of(cells["predicted"] or ""),
+        mark_of(proposal or ""),
         seal_of(cells),
         *(box or ()),
     ]
@@ -51,7 +51,7 @@ def seal_of(cells: Mapping[str, Any]) -> str:
 @dataclass(frozen=True)
 class RowId:
     photo: str
-    predicted: str
+    proposal: str
     seal: str | None
     box: Box | None
 

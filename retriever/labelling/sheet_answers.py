@@ -3,7 +3,7 @@
 import logging
 import re
 
-from retriever.labelling.row_id import NO_CONTENT, RowId, mark_of
+from retriever.labelling.row_id import NO_CONTENT, RowId, mark_of, seal_of
 from retriever.lots.limits import NOT_GOODS
 from retriever.sheets.reading import Row
 from retriever.spelling import Spelling
@@ -38,9 +38,9 @@ class Answers:
         self._spelling = spelling
         self._by_mark = {mark_of(name): name for name in spelling.classes}
         self._rewritten = {
-            row["predicted"]: self._by_mark[known.predicted]
+            row["predicted"]: self._by_mark[known.proposal]
             for row in rows
-            if (known := RowId.of(row)) and known.predicted in self._by_mark
+            if (known := RowId.of(row)) and known.proposal in self._by_mark
             if _is_garbled(row["predicted"]) or row["predicted"].lower() in YES | NO
             if row["predicted"] and row["predicted"] not in spelling.classes
         }
@@ -52,22 +52,25 @@ class Answers:
                 log.warning("%s was not graded, so it takes no label.", row["file"])
             return None
         label = self.class_of(text)
-        if known:
-            is_guess = text == row["predicted"] or known.predicted in (
+        was_blank = bool(known and known.proposal == mark_of(""))
+        if was_blank:
+            is_guess = False
+        elif known:
+            is_guess = text == row["predicted"] or known.proposal in (
                 mark_of(text),
                 mark_of(label),
             )
         else:
             is_guess = label == self.class_of(row["predicted"])
         is_changed = bool(text) and not is_guess
-        if known and not text and known.predicted != mark_of(""):
+        if known and not text and not was_blank:
             raise Unclear("it has no label")
         if not (self._is_confirmed(row, label, is_changed) or is_changed):
-            if known and row["predicted"] and self.class_of(row["predicted"]) != label:
+            if known and row["predicted"] and self._is_predicted_changed(row, known):
                 raise Unclear("'predicted' was changed; the right class belongs under 'label'")
             return None
         if not label.strip("/"):
-            raise Unclear("it is confirmed, but has no label")
+            raise Unclear("it is confirmed, but has no label; put its class under 'label'")
         if not known and self._is_graded(row):
             raise Unclear("its 'id' is gone, so the photo cannot be told from another of its name")
         if label not in self._spelling.classes and _is_garbled(label):
@@ -77,6 +80,15 @@ class Answers:
         if known and not is_changed and label not in {*self._spelling.classes, NOT_GOODS}:
             raise Unclear(f"the index no longer has a class '{text}'")
         return self._spelling.learn(label)
+
+    def _is_predicted_changed(self, row: Row, known: RowId) -> bool:
+        """Where no label was proposed, only the seal tells what was predicted."""
+        if row["label"]:
+            return self.class_of(row["predicted"]) != self.class_of(row["label"])
+        return known.seal != seal_of(row.cells) and any(
+            known.seal == seal_of({**row.cells, "predicted": name})
+            for name in self._spelling.classes
+        )
 
     def _is_graded(self, row: Row) -> bool:
         """Whether `grade` wrote the row, so that its label may be a mere guess."""

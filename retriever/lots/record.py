@@ -20,6 +20,13 @@ def object_key(content: str, number: int) -> str:
     return f"{content[:16]}-{number}"
 
 
+def proposal_of(label: str | None, verdict: Verdict, flaw: str | None) -> str | None:
+    """The label that a person is asked to confirm. An unknown object's is a mere guess."""
+    if flaw in NO_GOODS_FLAWS:
+        return NOT_GOODS
+    return None if verdict == "unknown" else label
+
+
 class LotObject(NamedTuple):
     """`content` is its photo's SHA-256. `label` is the latest guess, and `decision` a person's."""
 
@@ -47,10 +54,7 @@ class LotObject(NamedTuple):
 
     @property
     def proposal(self) -> str | None:
-        """The label that a person is asked to confirm. An unknown object's is a mere guess."""
-        if self.flaw in NO_GOODS_FLAWS:
-            return NOT_GOODS
-        return None if self.verdict == "unknown" else self.label
+        return proposal_of(self.label, self.verdict, self.flaw)
 
     @property
     def is_goods(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from retriever.answering.lot import Lot
 from retriever.labelling.row_id import NO_CONTENT, row_id
 from retriever.lots.limits import NOT_GOODS
-from retriever.lots.record import object_key
+from retriever.lots.record import object_key, proposal_of
 from retriever.lots.summary import Summary
 from retriever.results import NO_GOODS_FLAWS, Result
 from retriever.sheets.writing import csv_bytes
@@ -67,10 +67,11 @@ def sheet_rows(lots: Sequence[Lot], given: Mapping[str, str | None] = {}) -> lis
 def lot_row(result: Result, given: str | None = None, is_next: bool = False) -> dict[str, Any]:
     """A row of the sheet that `label --from` reads back. `given` is a person's label."""
     predicted = NOT_GOODS if result.flaw in NO_GOODS_FLAWS else result.label
+    proposal = proposal_of(result.label, result.verdict, result.flaw)
     row = {
         "file": result.file,
         "object": result.number or None,
-        "label": given or predicted,
+        "label": given or proposal,
         "confirmed": "yes" if given else None,
         "check": "next" if is_next else None,
         "verdict": result.verdict,
@@ -85,7 +86,7 @@ def lot_row(result: Result, given: str | None = None, is_next: bool = False) -> 
         row[f"match_{rank}"] = match and match.path
         row[f"match_{rank}_label"] = match and match.label
         row[f"match_{rank}_similarity"] = match and match.similarity
-    return row | {"id": row_id(result.content, result.box, row)}
+    return row | {"id": row_id(result.content, result.box, proposal, row)}
 
 
 def lot_sheet(rows: list[dict[str, Any]], classes: list[str], suffix: str) -> bytes:
@@ -94,7 +95,7 @@ def lot_sheet(rows: list[dict[str, Any]], classes: list[str], suffix: str) -> by
         return csv_bytes(rows)
     from retriever.sheets.excel import workbook_bytes
 
-    return workbook_bytes(rows, {"label": classes, "confirmed": ["yes"]})
+    return workbook_bytes(rows, {"label": classes, "confirmed": ["yes"]}, "file")
 
 
 def summary_rows(summaries: Iterable[Summary]) -> Iterator[dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
@@ -18,6 +19,9 @@ MAX_UNPACKED_BYTES = 2**30
 TEXT_FORMAT = "@"
 WORKSHEETS = ["lot", "choices"]
 COLUMN_WIDTH, WIDEST = 11, 70
+LINK_BLUE = "0000FF"
+# Excel takes a worksheet with more links for damaged.
+MOST_LINKS = 65_530
 
 
 def worksheets(data: bytes, path: Path) -> list[list[list[str]]]:
@@ -55,16 +59,20 @@ def is_annotated(path: Path) -> bool:
 def _is_marked(cell: Any) -> bool:
     font = cell.font
     is_formula = cell.data_type == "f" and cell.value not in ("=TRUE()", "=FALSE()")
-    is_coloured = font.color and font.color.type == "rgb" and font.color.rgb[2:] != "000000"
+    plain = ("000000", LINK_BLUE) if cell.hyperlink else ("000000",)
+    is_coloured = font.color and font.color.type == "rgb" and font.color.rgb[2:] not in plain
     return any(
         [is_formula, is_coloured, cell.comment, cell.fill.fill_type, font.strike, font.b, font.i]
     )
 
 
 def workbook_bytes(
-    rows: Sequence[Mapping[str, Any]], choices: Mapping[str, Sequence[str]]
+    rows: Sequence[Mapping[str, Any]], choices: Mapping[str, Sequence[str]], linked: str
 ) -> bytes:
-    """The rows under the first one's keys. `choices` gives some columns a drop-down list."""
+    """The rows under the first one's keys. `choices` gives some columns a drop-down list.
+
+    A click in the column `linked` opens the file that it names.
+    """
     book = Workbook(write_only=True)
     sheet, lists = (book.create_sheet(name) for name in WORKSHEETS)
     lists.sheet_state, sheet.freeze_panes = "hidden", "B2"
@@ -90,7 +98,12 @@ def workbook_bytes(
             for option in options:
                 lists.append([cell(option)])
     sheet.append(headings)
-    for row in rows:
-        sheet.append([cell(row[heading], heading in choices) for heading in headings])
+    link_font = Font("Calibri", 11, color=LINK_BLUE, underline="single")
+    for number, row in enumerate(rows):
+        cells_of = {heading: cell(row[heading], heading in choices) for heading in headings}
+        if row[linked] and number < MOST_LINKS:
+            cells_of[linked].hyperlink = Path(row[linked]).absolute().as_uri()
+            cells_of[linked].font = link_font
+        sheet.append(list(cells_of.values()))
     book.save(buffer := io.BytesIO())
     return buffer.getvalue()
