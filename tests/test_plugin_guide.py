@@ -95,3 +95,17 @@ def test_faulty_local_features_are_caught(values, fault):
     source = EXAMPLES["cells.py"].replace("resize(grid.rgb, columns, rows)", values)
     Path("cells.py").write_text(f"import numpy as np\n{source}")
     assert fault in check_descriptor("cells.py").faults["local features"]
+
+
+def test_a_plus_keeps_the_descriptors_and_giving_one_up_is_noted(photos):
+    with Index() as index:
+        index.add(photos, descriptors="color,glcm:levels=16")
+        assert not any(
+            "descriptors" in one for one in index.add(descriptors="+./browning.py").notes
+        )
+        assert len(index.info().descriptors) == 3
+    with Index() as index:
+        with pytest.raises(PluginError, match=r"Index\(plugins="):
+            index.query(QUERY)
+        note = index.add(descriptors="glcm").notes[0]
+    assert "color was dropped, glcm:levels=16 became glcm, browning was dropped" in note

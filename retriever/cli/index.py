@@ -24,7 +24,8 @@ def run(
     descriptors: Annotated[
         list[str] | None,
         Option(
-            metavar="A,B:KEY=VALUE", help="Descriptors, presets or .py files, in place of a preset."
+            metavar="A,B:KEY=VALUE",
+            help="Descriptors, presets or .py files, in place of a preset. +A adds to the index's.",
         ),
     ] = None,
     labels: Annotated[

@@ -83,6 +83,7 @@ def with_file(spec: DescriptorSpec, plugins: Sequence[Path]) -> DescriptorSpec:
             return dataclasses.replace(spec, file=str(plugin.absolute()))
     raise PluginError(
         f"This index uses a descriptor from the file {spec.name}.py. If you trust that file, "
-        f"pass --plugin {spec.name}.py or set RETRIEVER_PLUGINS. To use an installed one, "
+        f"pass --plugin {spec.name}.py or set RETRIEVER_PLUGINS; in Python, use "
+        f"Index(plugins=['{spec.name}.py']). To use an installed one, "
         "name it to 'retriever index --descriptors'."
     )

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retriever.classify.methods import check_name
-from retriever.descriptors.specs import AUTO, PRESETS, parse
+from retriever.descriptors.specs import AUTO, PRESETS, DescriptorSpec, parse
 from retriever.errors import UsageError
+from retriever.indexing.choosing import FAST
 from retriever.labelling.folders import MODES
 from retriever.store.records import Settings
 from retriever.text import as_label
@@ -32,8 +33,17 @@ class IndexOptions:
     good: str | None = None
 
     @property
+    def _named(self) -> list[str]:
+        return [str(one).removeprefix("+") for one in self.descriptors]
+
+    def _kept(self, stored: Settings) -> list[DescriptorSpec]:
+        """A leading + adds to the descriptors that the index has."""
+        is_adding = not self.preset and any(str(one).startswith("+") for one in self.descriptors)
+        return stored.descriptors or parse(FAST) if is_adding else []
+
+    @property
     def loose_files(self) -> list[Path]:
-        specs = parse(self.descriptors) if self.descriptors else []
+        specs = parse(self._named) if self.descriptors else []
         return [Path(spec.file) for spec in specs if spec.file]
 
     def __post_init__(self) -> None:
@@ -54,14 +64,15 @@ class IndexOptions:
             raise UsageError("--workers must be at least 1.")
 
     def over(self, stored: Settings) -> Settings:
-        specs = [] if self.preset == AUTO else [*filter(None, [self.preset]), *self.descriptors]
+        specs = [] if self.preset == AUTO else [*filter(None, [self.preset]), *self._named]
         is_choosing = self.preset == AUTO or (stored.is_choosing and not specs)
         exclude = [*([] if "" in self.exclude else stored.exclude), *filter(None, self.exclude)]
         framing = replace(
             stored.framing, is_scene=stored.framing.is_scene or self.preset == "photos"
         )
+        chosen = [*self._kept(stored), *parse(specs)] if specs else stored.descriptors
         return Settings(
-            parse(specs) if specs else stored.descriptors,
+            list({spec.name: spec for spec in chosen}.values()),
             is_choosing,
             framing.overridden(self.each_object, self.mm_per_pixel, self.coin_mm),
             check_name(self.classifier or stored.classifier),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from retriever.descriptors.contract import reads_words
-from retriever.descriptors.specs import AUTO, parse
+from retriever.descriptors.specs import AUTO, DescriptorSpec, parse
 from retriever.errors import PluginError, WeightsError
 from retriever.extraction.recipe import Recipe
 from retriever.imaging.framing import Framing
@@ -27,7 +27,7 @@ from retriever.store.database import Store
 from retriever.store.records import Settings, State
 from retriever.syncing.removal import take_out
 from retriever.syncing.sync import sync
-from retriever.text import as_label, counted
+from retriever.text import as_label, counted, listed
 
 log = logging.getLogger("retriever")
 
@@ -43,8 +43,12 @@ class Writer:
             self._published = documents.find(db, State)
 
     def add(self, request: IndexOptions) -> IndexRun:
+        is_naming = request.preset or request.descriptors
+        before = self._published.descriptors if self._published and is_naming else []
         with closing(Placement(request.workers, request.scheduler)) as where:
-            return self._add(request, where)
+            run = self._add(request, where)
+        with self._store.reading() as db:
+            return _noting(_given_up(before, documents.load(db, Settings).descriptors), run)
 
     def _add(self, request: IndexOptions, where: Placement) -> IndexRun:
         settings = request.over(self._stored)
@@ -194,6 +198,18 @@ class Writer:
         with closing(Placement()) as own:
             how = self._plugins, where or own, is_thorough, self._progress
             return Finishing(self._store, self._published, *how).run(recipe, classifier)
+
+
+def _given_up(before: Sequence[DescriptorSpec], now: Sequence[DescriptorSpec]) -> list[str]:
+    """A note on the descriptors and parameters that were not named again."""
+    by_name, lost = {spec.name: spec for spec in now}, []
+    for old in before:
+        if not (new := by_name.get(old.name)):
+            lost.append(f"{old.spelled} was dropped")
+        elif dict(old.parameters).keys() - dict(new.parameters).keys():
+            lost.append(f"{old.spelled} became {new.spelled}")
+    way_back = "To have one back, pass it as in --descriptors +NAME."
+    return [f"Of the descriptors, {listed(lost)}. {way_back}"] if lost else []
 
 
 def _noting(notes: list[str], run: IndexRun) -> IndexRun:
