@@ -7,6 +7,8 @@ import unicodedata
 # Control characters, line separators, and the marks that reverse the direction of text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _DIGITS = re.compile(r"([0-9]{1,18})")
+# An interval this wide says next to nothing, and a figure beside it would be believed.
+UNTELLING_WIDTH = 0.9
 
 
 def encodable(name: str) -> str:
@@ -67,8 +69,15 @@ def sureness(confidence: float | None) -> str:
     return percent(confidence if confidence in (None, 1) else min(confidence or 0, 0.99))
 
 
+def is_known(low: float, high: float) -> bool:
+    """Whether a share with this interval is worth showing or comparing."""
+    return high - low < UNTELLING_WIDTH
+
+
 def estimate(share: float, low: float, high: float) -> str:
-    """`4.2% (1.7 to 9.0)`, or the share alone if it is exact."""
+    """`4.2% (1.7 to 9.0)`, the share alone if it is exact, or `not known yet`."""
+    if not is_known(low, high):
+        return "not known yet"
     return f"{share:.1%}" + (f" ({100 * low:.1f} to {100 * high:.1f})" if low < high else "")
 
 

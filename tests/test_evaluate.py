@@ -14,6 +14,7 @@ from sklearn import metrics
 from retriever import Index, RetrieverError, UsageError
 from retriever import arrays as arrays_module
 from retriever.report.conclusions import of_evaluation
+from retriever.report.pictures import class_colours
 from retriever.report.rows import score_row
 from retriever.results import Match
 from retriever.study.scores import Score, Trial, ranking_scores
@@ -150,6 +151,13 @@ def test_explain_speaks_a_graders_words(cli, samples):
     assert all(one.word for one in samples.explain("broken", "whole").differences)
 
 
+def test_explain_gives_a_class_its_colour_of_the_map(cli, samples):
+    cli("explain", "roasted/whole", "raw/whole", "--plot", "plot.svg")
+    drawn = Path("plot.svg").read_text("utf-8")
+    used = {name for name, colour in class_colours(samples.classes).items() if colour in drawn}
+    assert used == {"roasted/whole", "raw/whole"}
+
+
 def test_explain_names_every_feature_of_an_own_descriptor(photos):
     mine = write_plugin("mine", "return picture.rgb.mean(axis=(0, 1))", "features = tuple('rgb')")
     with Index() as index:
@@ -226,6 +234,8 @@ def test_a_class_that_is_too_small_to_learn_is_reported_and_not_called_mislabell
         shutil.copy(nut(number=number), folder)
     said = cli("index", "ref", "--preset", "classic").stdout
     assert "bad 0%" in said and "Photograph more of bad" in said and "--labels none" not in said
+    assert said.index("You can grade now") < said.index("bad 0%") and "start with" not in said
+    assert "Photograph" not in cli("label", nut(number=1), "good").stdout
     found = Index().evaluate()
     assert all(one.image.label != "bad" for one in found.scores[0].mistakes)
     assert "Half or more of bad" in found.notes[0]

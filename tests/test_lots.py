@@ -313,3 +313,25 @@ def test_unchecked_odd_objects_count_like_the_defects_that_were_found():
             index.label(f"lot/{number}.jpg", name, refit=False)
         counts = {one.name: one.count for one in index.lot("lot").summary.shares}
     assert (counts["bolt"], counts["zinc"]) == (2, 4)
+
+
+def test_a_share_that_could_be_anything_is_neither_shown_nor_compared(cli, samples):
+    os.mkdir("strange")
+    for turn in (0, 90, 180, 270):
+        Image.open(FOREIGN).rotate(turn).save(f"strange/{turn}.jpg")
+    pages = ["--html", "lot.html", "--certificate", "paper.html"]
+    shown = [cli("grade", "strange", "--mm-per-pixel", 0.16, *pages).stdout, cli("lots").stdout]
+    shown += [Path(page).read_text("utf-8") for page in pages[1::2]]
+    for text in shown:
+        assert "not known yet" in text and "to 100.0)" not in text and "Mean size" not in text
+    assert "retriever.db" not in shown[-1]
+    samples.grade(make_lot("usual", 6, 0))
+    done = cli("lots", "--compare", "week", "--json")
+    assert '"lots": 1' in done.stdout and "not known yet: strange" in done.stderr
+
+
+def test_with_limits_the_terminal_ends_with_what_to_check_and_the_result(cli, samples):
+    lot = samples.grade(make_lot("lot", 20, 2), limits="broken=30%")
+    head, rows = cli("grade", "lot", "--limit", "broken=30%").stdout.split("To check next")
+    assert "accept" not in head and rows.count(".jpg") == len(lot.to_check) < 22
+    assert rows.splitlines()[-1].startswith("Result: undecided")

@@ -85,7 +85,10 @@ def test_every_page_says_where_it_is_from_and_fits_a_phone(show, samples):
     for heading, html in pages.items():
         page = show(html, PHONE)
         assert heading in page.inner_text("h1")
-        assert f"retriever.db, of reference · saved on {date.today()}" in page.inner_text("body")
+        text = page.inner_text("body")
+        is_for_supplier = text.startswith("Grading certificate")
+        source = "Made with retriever" if is_for_supplier else "retriever.db, of reference · saved"
+        assert f"{source} on {date.today()}" in text
         assert page.evaluate(CUT_OFF) == []
         assert str(SAMPLES) not in page.content(), "a mailed page names files, not where they are"
     assert show(pages["Matches"]).inner_text("h3") == MARKUP

@@ -190,3 +190,12 @@ def test_a_plain_query_imports_nothing_of_the_other_searches_or_of_settling():
     unused = {"lots.assessment", "originals", "answering.words"}
     unused = {"scipy", "sklearn", *(f"retriever.{name}" for name in unused)}
     assert not unused & set(done.stdout.decode().split())
+
+
+def test_a_filter_that_leaves_nothing_says_why(index, photos, caplog):
+    (photos / "2023").mkdir()
+    (photos / "raw").rename(photos / "2023/buses")
+    index.add()
+    with pytest.raises(UsageError, match=r"Did you mean 2023.buses\?"):
+        index.query(QUERY, in_folder="buses")
+    assert not index.query(QUERY, before="1971")[0].matches and "a date in that" in caplog.text

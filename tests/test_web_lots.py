@@ -318,3 +318,31 @@ def test_save_takes_in_a_scale_with_its_limit_and_more_photos(index, address, ta
     page.set_input_files("#photos", Path(make_lot("more", 1), "raw-1.jpg"))
     page.click("#submit")
     expect(page.locator("#checked")).to_have_text("0 of 3 checked")
+
+
+def test_the_page_opens_on_lots_and_its_words_fit_the_round(samples, address, tab):
+    Path("strange").mkdir()
+    for turn in (0, 90):
+        Image.open(FOREIGN).rotate(turn).save(f"strange/{turn}.jpg")
+    samples.grade("strange", limits="not whole=0%")
+    page = tab(address)
+    page.click(".card.lot")
+    expect(page.locator("#progress")).to_contain_text("pick or type it")
+    expect(page.locator("#shares")).to_contain_text("not known yet")
+    page.locator(".tile.seen .frame").first.click()
+    page.fill("#label", "stone")
+    page.click("#give")
+    expect(page.locator("#result")).to_contain_text("fail")
+    expect(page.locator("#view")).to_contain_text("Nothing is left to check.")
+    (left,) = (one for one in samples.lot(1).record.objects if not one.decision)
+    page.evaluate("key => location.hash = `lots/1?keys=${key}`", left.key)
+    expect(page.locator("#progress")).to_contain_text("These can stay as they are.")
+
+
+def test_the_classes_are_counted_again_once_labels_are_learned(index, address, tab):
+    index.label(FOREIGN, "stone", refit=False)
+    page = tab(address + "#reference")
+    expect(page.locator("#status")).to_contain_text("Learning")
+    expect(page.locator(".classes")).to_contain_text("raw")
+    index.refit()
+    expect(page.locator(".classes .card", has_text="stone")).to_contain_text("1 picture")

@@ -1,5 +1,6 @@
 """Which references a search may find: by class, folder and date."""
 
+import logging
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -12,6 +13,8 @@ from retriever.errors import RetrieverError, UsageError
 from retriever.spelling import classes_named
 from retriever.store import files, filters
 from retriever.text import listed
+
+log = logging.getLogger("retriever")
 
 When = str | date | datetime
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d?))?")
@@ -44,7 +47,13 @@ class Filter:
             )
         labels = classes_named(self.label, snapshot.classes) if self.label else []
         folders = [found for one in self.folders for found in _indexed(snapshot, one)]
-        return filters.passing(db, labels, folders, self.after, self.before)
+        passing = filters.passing(db, labels, folders, self.after, self.before)
+        if not passing and (self.after or self.before):
+            log.warning(
+                "No indexed photo%s has a date in that range, so nothing can match.",
+                " of that folder or class" * bool(labels or folders),
+            )
+        return passing
 
     def compiled(self) -> Callable[[Snapshot], list[int] | None]:
         """`ids` for one request, which works them out again only after a publication."""
@@ -62,7 +71,21 @@ def _indexed(snapshot: Snapshot, folder: str) -> list[str]:
     for tried in (from_here, within + by_name):
         if found := [one for one in tried if filters.has_any_in(snapshot.db, one)]:
             return found
-    raise UsageError(f"No indexed image lies in {folder}. The index has: {listed(roots, 5)}.")
+    meant = _namesakes(filters.folders(snapshot.db), roots, os.path.normpath(named))
+    hint = f"Did you mean {listed(meant, 5)}?" if meant else f"The index has: {listed(roots, 5)}."
+    raise UsageError(f"No indexed image lies in {folder}. {hint}")
+
+
+def _namesakes(folders: set[str], roots: Sequence[str], name: str) -> list[str]:
+    """The folders of that name at any depth, each from its root down."""
+    found, ending = set(), f"{os.sep}{name}".casefold()
+    for root in roots:
+        for folder in folders:
+            while folder.startswith(start := os.path.join(root, "")) and folder != start:
+                if folder.casefold().endswith(ending):
+                    found.add(folder.removeprefix(start))
+                folder = os.path.dirname(folder)
+    return sorted(found)
 
 
 def moment(when: When | None, flag: str) -> datetime | None:

@@ -52,14 +52,15 @@ def show_result(index: "Index", result: "Result", is_first: bool, with_pictures:
         terminal.table(
             [">#", ">similarity", *labels, *names],
             (
-                [rank, f"{m.similarity:.3f}", *[m.label] * len(labels), *_named(m)]
+                [rank, f"{m.similarity:.3f}", *[m.label] * len(labels), *_named(m, result)]
                 for rank, m in enumerate(result.matches, 1)
             ),
         )
 
 
-def _named(match: "Match") -> list[str]:
-    how = [", ".join(match.overlap.differences) or "the same"] if match.overlap else []
+def _named(match: "Match", result: "Result") -> list[str]:
+    same = "this very file" if match.path == result.file else "the same"
+    how = [", ".join(match.overlap.differences) or same] if match.overlap else []
     return [name_of(match.path, match.object), *how]
 
 

@@ -29,7 +29,7 @@ def run(
     check_output(plot, ".png", ".svg")
     with options.opened(db, plugin) as index:
         found = index.explain(first, second)
-        save_figure(plot, principal_components(found), index)
+        save_figure(plot, principal_components(found, index.classes), index)
     rows = [asdict(one) for one in found.differences]
     if form == "json":
         terminal.write_json(

@@ -50,9 +50,10 @@ def print_lots(lots: Sequence[Lot], form: str, only_summaries: bool) -> None:
             terminal.write_path(path)
     else:
         for lot in lots:
-            _results_table(lot.results, lot.to_check if lot.record.limits else [])
-            terminal.write()
-            _summary_table(lot.summary)
+            if not lot.record.limits:
+                _results_table(lot.results)
+                terminal.write()
+            _summary_table(lot.summary, lot.to_check)
             if lot is not lots[-1]:
                 terminal.write()
 
@@ -61,7 +62,7 @@ def _needing_a_person(lot: Lot) -> list[Result]:
     return [*lot.to_check, *(one for one in lot.results if one.is_empty)]
 
 
-def _results_table(results: list[Result], to_check: list[Result]) -> None:
+def _results_table(results: Sequence[Result]) -> None:
     """A folder that all share is left out, and each verdict's usual reason is said once."""
     names = [name_of(one.query, one.number) for one in results]
     folders = {os.path.dirname(name) for name in names}
@@ -72,13 +73,13 @@ def _results_table(results: list[Result], to_check: list[Result]) -> None:
     }
     usual = {verdict: seen.most_common(1)[0][0] for verdict, seen in reasons.items() if seen}
     labelled = [one if one.label and one.verdict != "unknown" else None for one in results]
-    wanted = set(map(id, to_check))
     columns: dict[str, Sequence[str | None]] = {
-        "check": ["next" if id(one) in wanted else None for one in results],
         "image": [name.removeprefix(folder) for name in names],
         "verdict": [one.verdict for one in results],
         "label": [one.label if one else None for one in labelled],
-        ">sure": [sureness(one.confidence) if one and one.confidence else None for one in labelled],
+        ">likely": [
+            sureness(one.confidence) if one and one.confidence else None for one in labelled
+        ],
         ">oddity": [f"{one.oddity:.2f}" if one.spot else None for one in results],
         ">mm": [answers.size_of(one) for one in results],
         "reason": [None if one.reason == usual.get(one.verdict) else one.reason for one in results],
@@ -103,18 +104,22 @@ def print_summaries(summaries: Sequence[Summary], form: str) -> None:
             _summary_table(one)
 
 
-def _summary_table(summary: Summary) -> None:
-    told = ", ".join(f"{one.count:,} {one.name}" for one in summary.shares if one.kind == "verdict")
-    told += f"; {counted(summary.not_graded, 'file')} not graded" if summary.not_graded else ""
-    title = summary.photo or "Lot"
-    terminal.paragraph(f"{title}: {counted(summary.objects, 'object')}; {told}", style="bold")
+def _summary_table(summary: Summary, to_check: Sequence[Result] = ()) -> None:
+    """With limits, it ends with what to check next and the result, which stay on the screen."""
+    told = [counted(summary.objects, "object")]
+    if not summary.result:  # Beside a result, "accept" would read as "passed".
+        verdicts = (one for one in summary.shares if one.kind == "verdict")
+        told.append(", ".join(f"{one.count:,} {one.name}" for one in verdicts))
+    if summary.not_graded:
+        told.append(f"{counted(summary.not_graded, 'file')} not graded")
+    terminal.paragraph(f"{summary.photo or 'Lot'}: {'; '.join(told)}", style="bold")
     if not summary.photo:
         about = [summary.name, summary.supplier and f"from {summary.supplier}", summary.date]
         if summary.checked:
             about.append(f"{summary.checked:,} checked by {summary.checker}")
         terminal.paragraph(", ".join(filter(None, about)))
     if summary.classes:
-        mean = [">mean mm"] * bool(summary.sizes)
+        mean = [">mean mm"] * summary.has_mean_sizes
         rows = (
             [
                 *(one.name, estimate(one.share, one.low, one.high), one.count, one.accepted),
@@ -122,7 +127,12 @@ def _summary_table(summary: Summary) -> None:
             ]
             for one in summary.classes
         )
-        terminal.table(["class", ">share (95% interval)", ">taken for it", ">sure", *mean], rows)
+        headings = ["class", ">share (95% interval)", ">counted", ">of those, sure", *mean]
+        terminal.table(headings, rows)
+        if not summary.photo:
+            terminal.paragraph(
+                "counted: given that class by a person or the program. Shares allow for mistakes."
+            )
     if summary.sizes:
         terminal.write()
         terminal.table(
@@ -138,6 +148,11 @@ def _summary_table(summary: Summary) -> None:
             ["limit", ">at most", ">objects allowed", ">found", "result"],
             ([k.what, f"{100 * k.limit:g}%", k.allowed, k.found, k.result] for k in summary.limits),
         )
+        if to_check:
+            terminal.write()
+            terminal.paragraph("To check next", style="bold")
+            _results_table(to_check)
+        terminal.write()
         why = f": {summary.why}" if summary.why else ""
         terminal.paragraph(
             f"Result: {summary.result}{why}", style=f"bold {terminal.TONES[summary.result]}"

@@ -58,6 +58,11 @@ def run(
         elif lots := index.lots():
             comparison = Comparison.of(lots, share)
             _print(comparison, compare, form)
+            if (compare or plot) and comparison.left_out:
+                terminal.RESULTS.flush()
+                terminal.warn(comparison.left_out)
+            if plot and not comparison.compared:
+                raise RetrieverError("There is nothing to plot: no lot has a known share yet.")
             if plot:
                 from retriever.cli.plots import save_figure
                 from retriever.report.figures import lots_compared

@@ -35,12 +35,14 @@ def tell_run(run: "IndexRun", did: str, in_full: bool = True) -> None:
         )
     elif run.classes == 1 and in_full:
         terminal.paragraph("Small defects go unseen. With ten good photos, --good NAME finds them.")
-    if run.support:
+    if run.support and in_full:
         terminal.paragraph(support_in_words(run.support, run.classes))
-        if in_full and _is_chance(run.support):
+        if _is_chance(run.support):
             terminal.paragraph("If the folders are no classes, pass --labels none.")
-        for warning in support_warnings(run.support) if in_full else ():
+        for warning in support_warnings(run.support):
             terminal.warn(warning)
+    elif run.support and run.support.accepted:
+        terminal.paragraph(_how_well(run.support))
 
 
 def _is_chance(support: "Support") -> bool:
@@ -51,39 +53,46 @@ def _is_chance(support: "Support") -> bool:
 
 
 def support_in_words(support: "Support", classes: int) -> str:
+    """What can be done now, how well it goes, and one piece of advice."""
     if classes == 1:
         return (
             "With one class, an image is called normal or unknown, and no error rate is promised. "
             "Photograph some of each defect next."
         )
-    words = "Too few classes have enough photos to measure the accuracy."
-    if support.accuracy is not None:
-        worst = [f"{name} {rate:.0%}" for name, rate in support.recall.items()][:MOST_RECALLS]
-        rest = ", and the others at least as often" * (len(support.recall) > len(worst))
-        words = f"Recognised: {', '.join(worst)}{rest}."
-    weak = [name for name, rate in support.recall.items() if rate < PLAUSIBLE]
+    can_do = "You can grade now: 'grade --limit' shows what to check, and settles a lot by that."
+    parts = ["" if support.accepted else can_do, _how_well(support), _advice(support)]
+    return " ".join(filter(None, parts))
+
+
+def _how_well(support: "Support") -> str:
+    if support.accuracy is None:
+        return "Too few classes have enough photos to measure the accuracy."
+    worst = [f"{name} {rate:.0%}" for name, rate in support.recall.items()][:MOST_RECALLS]
+    rest = ", and the others at least as often" * (len(support.recall) > len(worst))
+    words = f"Recognised{'' if support.accepted else ' so far'}: {', '.join(worst)}{rest}."
     if support.accepted:
         words += f" About {support.accepted:.0%} would be accepted, at most 5% of them wrong."
-    elif support.more_photos:
-        words += f" {_photos_needed(support)}"
-    else:
-        words += " That is too weak to accept with at most 5% wrong; see 'retriever evaluate'."
-    if not support.accepted and support.supported_max_error:
-        words += f" It does support 'grade --max-error {support.supported_max_error:g}'."
-    return words + (f" Photograph more of {listed(weak, MOST_RECALLS)} next." if weak else "")
+    return words
 
 
-def _photos_needed(support: "Support") -> str:
+def _advice(support: "Support") -> str:
+    if not (support.accepted or support.more_photos):
+        looser = support.supported_max_error
+        way = (
+            f"'grade --max-error {looser:g}' accepts some" if looser else "see 'retriever evaluate'"
+        )
+        return f"That is too weak to accept labels unseen with at most 5% wrong; {way}."
+    if weak := [name for name, rate in support.recall.items() if rate < PLAUSIBLE]:
+        return f"Photograph more of {listed(weak, MOST_RECALLS)} next."
+    if support.accepted:
+        return ""
     first = listed(
         [f"{n:,} more of {name}" for name, n in support.photograph_next.items()], MOST_RECALLS
     )
     if (likely := support.likely_more_photos) == support.more_photos:
-        return f"Accepting with at most 5% wrong needs about {first}."
+        return f"To have labels accepted unseen, photograph about {first}."
     how_many = f"some {float(f'{likely:.1g}'):,.0f} more" if likely else "hundreds more"
-    return (
-        f"With these mistakes, accepting with at most 5% wrong may take {how_many} photos; start "
-        f"with {first}. 'grade --limit' settles a lot without them."
-    )
+    return f"Having labels accepted unseen may take {how_many} photos; start with {first}."
 
 
 def support_warnings(support: "Support") -> list[str]:

@@ -8,6 +8,7 @@ from datetime import date
 from retriever.errors import UsageError
 from retriever.lots.limits import LotLimit
 from retriever.lots.summary import Summary
+from retriever.text import counted, is_known, listed
 
 NO_SUPPLIER = "(no supplier)"
 
@@ -39,7 +40,8 @@ class Comparison:
         """By default, of all that is not the commonest class."""
         totals: Counter[str] = Counter()
         for lot in lots:
-            totals.update({one.name: round(one.share * lot.objects) for one in lot.classes})
+            for one in lot.classes:
+                totals[one.name] += round(one.share * lot.objects) * is_known(one.low, one.high)
         if not what:
             return Comparison(lots, max(totals, key=totals.__getitem__, default=""), True)
         limit = LotLimit.parse(f"{what}=0", list(totals))
@@ -59,12 +61,27 @@ class Comparison:
             return 1 - one.share, 1 - one.high, 1 - one.low
         return one.share, one.low, one.high
 
+    @property
+    def compared(self) -> list[Summary]:
+        return [lot for lot in self.lots if self._is_known(lot)]
+
+    @property
+    def left_out(self) -> str:
+        """A sentence on the lots whose share is not known yet, if there are any."""
+        names = [lot.name or "" for lot in self.lots if self._is_known(lot) is False]
+        said = f"Left out {counted(len(names), 'lot')} whose share is not known yet"
+        return f"{said}: {listed(names, 5)}." if names else ""
+
+    def _is_known(self, lot: Summary) -> bool | None:
+        found = self.estimate(lot)
+        return is_known(*found[1:]) if found and lot.objects else None
+
     def by(self, key: str) -> list[Group]:
         """`key` is `supplier` or `week`."""
         if key not in ("supplier", "week"):
             raise UsageError(f"--compare takes supplier or week, not '{key}'.")
         groups: dict[str, list[Summary]] = {}
-        for lot in (lot for lot in self.lots if lot.objects and self.estimate(lot)):
+        for lot in self.compared:
             week = f"{date.fromisoformat(lot.date or ''):%G-W%V}"
             name = week if key == "week" else lot.supplier or NO_SUPPLIER
             groups.setdefault(name, []).append(lot)

@@ -77,6 +77,11 @@ class Summary:
     def classes(self) -> list[Share]:
         return [share for share in self.shares if share.kind == "class"]
 
+    @property
+    def has_mean_sizes(self) -> bool:
+        """Unknown objects are measured, but count for no class."""
+        return any(share.length_mm for share in self.classes)
+
     @staticmethod
     def from_json(fields: dict[str, Any]) -> "Summary":
         fields["shares"] = [Share(**one) for one in fields["shares"]]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from retriever.index import Index
 from retriever.lots.assessment import Assessment, measured
 from retriever.lots.record import LotObject, LotRecord
 from retriever.lots.summary import Summary
-from retriever.report.naming import provenance, tails
+from retriever.report.naming import tails
 from retriever.report.pictures import data_url
 from retriever.report.templating import filled
 
@@ -24,7 +25,7 @@ PICTURE_SIDE, BARS = 240, 24
 
 def certificates(index: Index, lots: Sequence[LotRecord]) -> bytes:
     pages = [_page(index, lot) for lot in lots]
-    return filled("certificate.html", pages=pages, provenance=provenance(index))
+    return filled("certificate.html", pages=pages, today=date.today())
 
 
 def _page(index: Index, lot: LotRecord) -> dict[str, Any]:

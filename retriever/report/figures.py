@@ -4,7 +4,7 @@ import io
 import textwrap
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -137,7 +137,11 @@ def accuracies(scores: list[Score]) -> Draw:
     return draw
 
 
-def principal_components(explanation: Explanation) -> Draw:
+def principal_components(explanation: Explanation, classes: Sequence[str]) -> Draw:
+    """Two of the `classes` have their colours of the map. A level of their names has none there."""
+    known, sides = class_colours(classes), (explanation.first, explanation.second)
+    colours = [known[name] for name in sides] if known.keys() >= {*sides} else PALETTE[:2]
+
     def draw(figure: Figure, spelled: Lettering) -> str:
         figure.set_size_inches(7.5, 6.1)
         first, second, *words = map(
@@ -146,7 +150,7 @@ def principal_components(explanation: Explanation) -> Draw:
         axes = figure.add_subplot(
             xlabel="first principal component", ylabel="second principal component"
         )
-        for points, colour in zip(explanation.points, PALETTE, strict=False):
+        for points, colour in zip(explanation.points, colours, strict=False):
             axes.scatter(points[:, 0], points[:, 1], s=16, alpha=0.6, color=colour, linewidths=0)
         arrows = explanation.loadings[:5]
         reach = np.abs(np.vstack(explanation.points)).max(axis=0).min()
@@ -171,7 +175,7 @@ def principal_components(explanation: Explanation) -> Draw:
         axes.autoscale_view()
         named = replace(explanation, first=first, second=second, words=words)
         axes.set_title(named.sentence, wrap=True)
-        _legend(axes, PALETTE[:2], [first, second])
+        _legend(axes, colours, [first, second])
         return (
             "Each dot is an image. The further apart the two colours lie, the better plain "
             "features tell the classes apart. An arrow points the way in which its feature grows. "
@@ -233,8 +237,8 @@ def lots_compared(comparison: Comparison) -> Draw:
         time, side = figure.subplots(1, 2, width_ratios=[3, 2])
         time.set_title(f"Share of {spelled(comparison.what)} in each lot, with its 95% interval")
         at_day: Counter[str | None] = Counter()
-        for lot in comparison.lots:
-            if lot.objects and (found := comparison.estimate(lot)):
+        for lot in comparison.compared:
+            if found := comparison.estimate(lot):
                 # The lots of one day stand side by side.
                 day: Any = date2num(date.fromisoformat(lot.date or ""))
                 day += 0.9 * (1 - 0.8 ** at_day[lot.date])
@@ -269,9 +273,10 @@ def lots_compared(comparison: Comparison) -> Draw:
         for axis in (time.yaxis, side.xaxis):
             _in_percent(axis)
         return (
-            f"{counted(len(comparison.lots), 'lot')}. A dot is one lot, in its supplier's colour. "
-            "Its line is the range that holds the true share about 95 times in 100, so lots or "
-            "suppliers whose lines overlap may not really differ."
-        )
+            f"{counted(len(comparison.compared), 'lot')}. A dot is one lot, in its supplier's "
+            "colour. Its line is the range that holds the true share about 95 times in 100, so "
+            "lots or suppliers whose lines overlap may not really differ. "
+            + " ".join(map(spelled, comparison.left_out.split()))
+        ).strip()
 
     return draw

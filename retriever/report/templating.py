@@ -13,6 +13,7 @@ from retriever.report.numerals import numerals
 from retriever.text import (
     counted,
     estimate,
+    is_known,
     listed,
     measure_name,
     percent,
@@ -58,11 +59,13 @@ def templates() -> Environment:
         "listed": listed,
         "sureness": sureness,
         "estimate": lambda one: estimate(one.share, one.low, one.high),
+        "bar": lambda one: percent(one.share * is_known(one.low, one.high), 1),
         "measure": measure_name,
         "breakable": lambda path: Markup("/<wbr>").join(path.split("/")),
         "columns": even_columns,
         "verdict": lambda verdict: VERDICT_WORDS.get(verdict, verdict),
     }
+    environment.tests["known"] = lambda one: is_known(one.low, one.high)
     return environment
 
 

@@ -11,6 +11,7 @@ from retriever.errors import ImageError, RetrieverError, UsageError
 from retriever.labelling import actions
 from retriever.results import Match
 from retriever.store import unlearned
+from retriever.store.lots import names as lot_names
 from retriever.web import checking, copies, finding, lot_photos, lots, map_tab, reference_tab
 from retriever.web.desk import Desk, TheDesk
 from retriever.web.guard import Guard
@@ -41,7 +42,9 @@ def _explain(request: Request, error: RetrieverError) -> Response:
 
 
 def _page(desk: TheDesk) -> HTMLResponse:
-    return HTMLResponse(rendered("page.html", find=finding.tab(desk)))
+    with desk.store.reading() as db:
+        has_lots = bool(lot_names(db))
+    return HTMLResponse(rendered("page.html", find=finding.tab(desk), has_lots=has_lots))
 
 
 def _status(desk: TheDesk) -> Response:

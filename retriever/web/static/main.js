@@ -33,6 +33,6 @@ document.addEventListener("drop", async (event) => {
 });
 
 // The token is in a cookie by now, and should not show in a screenshot.
-history.replaceState(null, "", `/${location.hash}`);
+history.replaceState(null, "", `/${location.hash || document.body.dataset.start}`);
 open();
 poll();

@@ -2,13 +2,17 @@
 import { $, on } from "./dom.js";
 import { refresh } from "./labelling.js";
 import { call } from "./server.js";
-import { change, onChange, state } from "./state.js";
+import { change, complain, onChange, state } from "./state.js";
+import { here, show } from "./views.js";
 
 const POLL_MS = 700;
 
 export async function poll() {
   const status = await call("/status").catch((error) => ({ ...state.status, silence: error.status ?? "none" }));
+  const hasLearned = state.status.isLearning && !status.isLearning;
   change({ status });
+  // The classes count a label only once it is learned.
+  if (hasLearned && here().split("?")[0] === "reference") show(here(), true).catch((error) => complain(error.message));
   if (!status.silence) refresh(status.revision);
   setTimeout(poll, POLL_MS);
 }
