@@ -119,7 +119,15 @@ def test_version_and_completion(cli):
         (["--help"], {"numpy", "cv2", "PIL", "faiss", "sqlite_utils"}),
         (
             ["query", nut()],
-            {"sklearn", "scipy", "matplotlib", "minisom", "onnx", "huggingface_hub"},
+            {
+                "sklearn",
+                "scipy",
+                "matplotlib",
+                "minisom",
+                "onnx",
+                "huggingface_hub",
+                "sqlite_utils",
+            },
         ),
     ],
 )

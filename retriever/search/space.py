@@ -82,7 +82,8 @@ class Block:
         """Centred, with a typical length of 1. A missing vector lies at the centre."""
         if not len(self.mean) or not vectors.shape[1]:
             return np.zeros((len(vectors), len(self.mean)), np.float32)
-        scaled: Array = (vectors - self.mean) * self.scale
+        scaled: Array = vectors - self.mean
+        scaled *= self.scale
         scaled[np.isnan(scaled[:, 0])] = 0
         limit = CLIP**2 if self.limit is None else self.limit
         return np.clip(scaled, -limit, limit, out=scaled)
@@ -168,7 +169,11 @@ def _leading_span(products: Array, count: int) -> Array:
     """
     span = np.random.RandomState(0).normal(size=(len(products), count)).astype(products.dtype)
     for _ in range(POWER_ROUNDS):
-        span = np.linalg.qr(products @ span)[0]
+        # QR by way of Cholesky is five times as quick. The shift allows for too low a rank.
+        wide = (products @ span).astype(np.float64)
+        gram = wide.T @ wide
+        gram += (1e-14 * gram.trace() + 1e-30) * np.eye(count)
+        span = (wide @ np.linalg.inv(np.linalg.cholesky(gram)).T).astype(products.dtype)
     return span
 
 

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.arrays import Array
-from retriever.store.database import EACH, id_list
+from retriever.store.database import EACH, Database, id_list
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from sqlite_utils import Database
-
 from retriever.imaging.framing import Framing
 from retriever.search.neighbours import Reference
 from retriever.store import corrections, references
-from retriever.store.database import box_from
+from retriever.store.database import Database, box_from
 from retriever.store.files import full_path
 from retriever.store.identity import by_place, in_force
 from retriever.store.records import Correction, framing_key

@@ -3,11 +3,9 @@
 import json
 from collections.abc import Mapping
 
-from sqlite_utils import Database
-
 from retriever.spelling import Spelling
 from retriever.store import corrections
-from retriever.store.database import EACH
+from retriever.store.database import EACH, Database
 
 USED, IDLE, FORMER = "used", "idle", "former"
 """A label that files have; a renamed one that they may have again; a class's earlier name."""
@@ -48,4 +46,4 @@ def save(db: Database, state: str, classes: Mapping[str, str]) -> None:
     db.execute("DELETE FROM classes WHERE state = ?", [state])
     conflict = "REPLACE" if state == USED else "IGNORE"
     rows = ((label, name, state) for label, name in classes.items())
-    db.conn.executemany(f"INSERT OR {conflict} INTO classes VALUES (?, ?, ?)", rows)
+    db.executemany(f"INSERT OR {conflict} INTO classes VALUES (?, ?, ?)", rows)

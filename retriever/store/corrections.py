@@ -5,9 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from sqlite_utils import Database
-
-from retriever.store.database import EACH, box_from, box_text, id_list
+from retriever.store.database import EACH, Database, box_from, box_text, id_list
 from retriever.store.files import full_path
 from retriever.store.records import Correction, Edit
 
@@ -44,7 +42,7 @@ def labels(db: Database) -> list[str]:
 
 
 def count(db: Database) -> int:
-    return db.table("corrections").count
+    return int(db.execute("SELECT count(*) FROM corrections").fetchone()[0])
 
 
 def copy_of(db: Database, one: Correction) -> bytes | None:
@@ -92,7 +90,7 @@ def apply(db: Database, edit: Edit) -> Edit:
 
 def relabel(db: Database, by_id: Mapping[int, str]) -> None:
     """Give the corrections with these ids other labels."""
-    db.conn.executemany("UPDATE corrections SET label = ?2 WHERE id = ?1", by_id.items())
+    db.executemany("UPDATE corrections SET label = ?2 WHERE id = ?1", by_id.items())
 
 
 def set_copy(db: Database, old: Correction, new: Correction) -> None:

@@ -10,13 +10,15 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlite_utils import Database as Database
-
 from retriever.arrays import Box
 from retriever.errors import StoreError
-from retriever.store.schema import APPLICATION_ID, FORMAT, PAGE_SIZE, migrations
 from retriever.text import short_path
 
+Database = sqlite3.Connection
+
+APPLICATION_ID = 0x52545256  # "RTRV"
+FORMAT = 2
+PAGE_SIZE = 16384  # A network's vector is 3 KB, and would leave a quarter of a 4 KB page empty.
 # A reader waits while a writer commits, which takes some seconds for a million images.
 BUSY_SECONDS = 120
 WRITER_WAIT_SECONDS = 5
@@ -46,10 +48,9 @@ def box_from(text: str | None) -> Box | None:
 
 
 def _connected(address: str) -> Database:
-    connection = sqlite3.connect(
+    db = sqlite3.connect(
         address, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
     )
-    db = Database(connection, execute_plugins=False, recursive_triggers=False)
     db.execute("PRAGMA trusted_schema = OFF")
     # Spilling would lock readers out from the middle of a publication, not only at its end.
     db.execute("PRAGMA cache_spill = OFF")
@@ -131,15 +132,17 @@ class Store:
 
     def _migrate(self) -> None:
         """A file that cannot be written is migrated in a temporary copy, to be read from there."""
+        from retriever.store.schema import bring_up_to_date  # Its library is slow to import.
+
         if self._pragma("user_version"):
             self.check()
         is_locked = not all(os.access(part, os.W_OK) for part in (self.path, self.path.parent))
         if is_locked:
             original, self.db = self.db, _connected("")
-            original.conn.backup(self.db.conn)
+            original.backup(self.db)
             original.close()
         with self.writing() as db:
-            migrations.apply(db)
+            bring_up_to_date(db)
         self.db.execute(f"PRAGMA query_only = {is_locked}")
 
     def missing(self) -> StoreError:
@@ -149,7 +152,7 @@ class Store:
 
     def copy_to(self, path: Path) -> None:
         with self.reading() as db, closing(sqlite3.connect(path)) as copy:
-            db.conn.backup(copy)
+            db.backup(copy)
 
     def close(self) -> None:
         self.db.close()

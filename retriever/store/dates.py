@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlite_utils import Database
+from retriever.store.database import Database
 
 
 def taken(db: Database) -> dict[bytes, datetime]:

@@ -10,7 +10,6 @@ import zlib
 from typing import Any, TypeVar
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.classify.calibration import Calibration
 from retriever.classify.elm import Elm
@@ -33,7 +32,7 @@ from retriever.search.kohonen import KohonenMap
 from retriever.search.lists import Quantizer
 from retriever.search.metric import Metric
 from retriever.search.space import Block, Space
-from retriever.store.database import Damage
+from retriever.store.database import Damage, Database
 from retriever.store.records import Settings, State, Taught, Teaching
 
 T = TypeVar("T")
@@ -115,7 +114,7 @@ def verify(db: Database) -> None:
 
 
 def discard(db: Database, *kinds: type) -> None:
-    db.conn.executemany("DELETE FROM documents WHERE name = ?", [[NAMES[k]] for k in kinds])
+    db.executemany("DELETE FROM documents WHERE name = ?", [[NAMES[k]] for k in kinds])
 
 
 def checksum(first: bytes, second: bytes | bytearray) -> int:

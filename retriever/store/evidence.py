@@ -1,7 +1,6 @@
 """What the index knows for a grader besides its references' points and labels."""
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.classify.evidence import Checks
 from retriever.classify.interface import lead, runner_up
@@ -10,7 +9,7 @@ from retriever.grading.sample import SAMPLE_SIZE, Sample
 from retriever.lots.assessment import Assessment
 from retriever.store import lots
 from retriever.store.changes import photo_group
-from retriever.store.database import id_list
+from retriever.store.database import Database, id_list
 from retriever.store.records import State
 
 

@@ -5,10 +5,9 @@ import os
 from collections.abc import Iterable
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.results import Skipped
-from retriever.store.database import EACH, id_list
+from retriever.store.database import EACH, Database, id_list
 from retriever.store.records import File, Labelling, Root
 
 
@@ -21,10 +20,8 @@ def full_path(root: bytes | None, relative: bytes) -> str:
 
 
 def roots(db: Database) -> list[Root]:
-    return [
-        Root(row["id"], os.fsdecode(row["path"]), Labelling(**json.loads(row["labelling"])))
-        for row in db.table("roots").rows_where(order_by="path")
-    ]
+    rows = db.execute("SELECT id, path, labelling FROM roots ORDER BY path")
+    return [Root(n, os.fsdecode(path), Labelling(**json.loads(how))) for n, path, how in rows]
 
 
 def root_paths(db: Database) -> list[str]:
@@ -67,7 +64,7 @@ def ids_within(db: Database, root: int, path: str) -> list[int]:
 
 
 def add(db: Database, root: int | None, new: Iterable[tuple[str, File]]) -> None:
-    db.conn.executemany(
+    db.executemany(
         f"INSERT INTO files (root, path, {', '.join(File._fields[1:])}, stale) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1)",
         ((root, os.fsencode(path), *file[1:]) for path, file in new),
@@ -75,7 +72,7 @@ def add(db: Database, root: int | None, new: Iterable[tuple[str, File]]) -> None
 
 
 def update(db: Database, changed: Iterable[File]) -> None:
-    db.conn.executemany(
+    db.executemany(
         "UPDATE files SET label = ?, grouping = ?, state = ?, problem = ?, stale = 1 WHERE id = ?",
         ((file.label, file.grouping, file.state, file.problem, file.id) for file in changed),
     )
@@ -89,7 +86,7 @@ def set_state(db: Database, ids: Iterable[int], state: str) -> None:
 
 
 def set_problems(db: Database, problems: Iterable[tuple[int, str]]) -> None:
-    db.conn.executemany("UPDATE files SET problem = ?2 WHERE id = ?1", problems)
+    db.executemany("UPDATE files SET problem = ?2 WHERE id = ?1", problems)
 
 
 def forgive_references(db: Database) -> None:

@@ -5,10 +5,8 @@ import os
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from sqlite_utils import Database
-
 from retriever.imaging.framing import Framing
-from retriever.store.database import EACH, id_list
+from retriever.store.database import EACH, Database, id_list
 from retriever.store.records import framing_key
 
 _IN_FOLDER = "(m.path >= ? AND m.path < ?)"

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.arrays import Array
-from retriever.store.database import EACH, id_list
+from retriever.store.database import EACH, Database, id_list
 
 
 class PhotoFile(NamedTuple):

@@ -6,7 +6,7 @@ import re
 import zlib
 from typing import Any
 
-from sqlite_utils import Database
+from retriever.store.database import Database
 
 # Format 1 did not note which labels were given in bulk, so all that may have been count as such.
 _TABLES = """
@@ -85,7 +85,7 @@ def migrate(db: Database) -> None:
         for photo, framing, path in rows
         if _REREAD.search(os.fsencode(path)) or re.search("objects|coin", framing)
     ]
-    db.conn.executemany("UPDATE photos SET outdated = 1 WHERE id = ?", outdated)
+    db.executemany("UPDATE photos SET outdated = 1 WHERE id = ?", outdated)
     state, choices = _document(db, "State"), _document(db, "Choices")
     _spell_out_side(db, state, choices)
     if choices:

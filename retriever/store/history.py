@@ -3,8 +3,7 @@
 import json
 from typing import NamedTuple
 
-from sqlite_utils import Database
-
+from retriever.store.database import Database
 from retriever.store.records import Correction, Edit
 
 # Older actions are forgotten, since one may hold the copies of the labels that it replaced.

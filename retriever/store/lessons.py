@@ -3,14 +3,13 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.arrays import Mask
 from retriever.extraction.describe import Task
 from retriever.extraction.recipe import Recipe
 from retriever.search.neighbours import Reference
 from retriever.store import documents
-from retriever.store.database import EACH, id_list
+from retriever.store.database import EACH, Database, id_list
 from retriever.store.records import Taught, Teaching
 
 _PICTURES = f"""FROM pictures p CROSS JOIN photos ON photos.id = p.photo

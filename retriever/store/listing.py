@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.arrays import Array
 from retriever.search.neighbours import Reference
 from retriever.store import references
-from retriever.store.database import EACH, id_list
+from retriever.store.database import EACH, Database, id_list
 
 
 def ids_by_path(db: Database) -> Array:

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.arrays import Array
-from retriever.store.database import EACH, Damage, id_list
+from retriever.store.database import EACH, Damage, Database, id_list
 from retriever.store.documents import checksum
 
 

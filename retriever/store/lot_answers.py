@@ -5,12 +5,11 @@ import zlib
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.defects.heat import HeatMap
 from retriever.lots.record import LotObject, object_key
 from retriever.results import Match, Region, Result
-from retriever.store.database import EACH
+from retriever.store.database import EACH, Database
 
 KEPT_MATCHES = 3
 
@@ -21,7 +20,7 @@ def save(db: Database, lot: int, results: Sequence[Result], staying: Collection[
         f"DELETE FROM lot_answers WHERE lot = ? AND object NOT IN {EACH}",
         [lot, json.dumps(list(staying))],
     )
-    db.conn.executemany(
+    db.executemany(
         "INSERT OR IGNORE INTO lot_answers VALUES (?, ?, ?, ?, ?)",
         (
             (lot, object_key(one.content, one.number), rank, *_encoded(one))

@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, replace
 from typing import Any
 
-from sqlite_utils import Database
-
 from retriever.errors import RetrieverError
 from retriever.imaging.framing import Framing
 from retriever.lots.limits import LotLimit
@@ -16,7 +14,7 @@ from retriever.lots.summary import Summary
 from retriever.results import Size
 from retriever.spelling import is_slip
 from retriever.store import corrections, documents, history, unlearned
-from retriever.store.database import EACH, box_from, box_text
+from retriever.store.database import EACH, Database, box_from, box_text
 from retriever.store.identity import by_place, decisions
 from retriever.store.records import Correction
 
@@ -121,7 +119,7 @@ def save(db: Database, lot: LotRecord, is_begun: bool) -> int:
             *documents.encoded(lot.forecast),
         ],
     ).lastrowid
-    db.conn.executemany(
+    db.executemany(
         f"INSERT INTO lot_objects VALUES (NULL, ?{', ?' * len(LotObject._fields)})",
         ([number, *_encoded(one)] for one in lot.objects),
     )
@@ -193,7 +191,7 @@ def follow_labels(db: Database, changed: Iterable[Correction]) -> None:
                 if (decision := now.get(one.place, one.decision)) != one.decision
             ]
             if changes:
-                db.conn.executemany("UPDATE lot_objects SET decision = ? WHERE id = ?", changes)
+                db.executemany("UPDATE lot_objects SET decision = ? WHERE id = ?", changes)
                 db.execute("UPDATE lots SET is_begun = 1, summary = NULL WHERE id = ?", [lot])
 
 

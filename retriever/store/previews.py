@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 
-from sqlite_utils import Database
-
-from retriever.store.database import EACH, id_list
+from retriever.store.database import EACH, Database, id_list
 
 
 def save(db: Database, photo: int, jpeg: bytes | None) -> None:
     if jpeg:
-        db.conn.execute("INSERT OR IGNORE INTO previews VALUES (?, ?)", [photo, jpeg])
+        db.execute("INSERT OR IGNORE INTO previews VALUES (?, ?)", [photo, jpeg])
 
 
 def of_pictures(db: Database, pictures: Iterable[int]) -> dict[int, bytes]:

@@ -7,13 +7,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.arrays import Array, evenly
 from retriever.grading.sample import SAMPLE_SIZE, Sample, quotas
 from retriever.search.neighbours import Reference
 from retriever.store import corrections
-from retriever.store.database import EACH, Damage, box_from, id_list
+from retriever.store.database import EACH, Damage, Database, box_from, id_list
 from retriever.store.records import Correction
 from retriever.text import natural_order
 
@@ -199,7 +198,7 @@ def next_id(db: Database) -> int:
 def add(
     db: Database, first: int, new: Sequence[Reference], placed: Array, cells: Array, lists: Array
 ) -> None:
-    db.conn.executemany(
+    db.executemany(
         f"INSERT INTO members (id, {', '.join(Reference._fields)}, cell, list) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
@@ -208,7 +207,7 @@ def add(
         ),
     )
     rows = (point.tobytes() for point in placed.astype("<f2", copy=False))
-    db.conn.executemany("INSERT INTO points VALUES (?, ?)", enumerate(rows, first))
+    db.executemany("INSERT INTO points VALUES (?, ?)", enumerate(rows, first))
 
 
 def delete(db: Database, ids: Iterable[int]) -> set[int]:
@@ -222,4 +221,4 @@ def delete(db: Database, ids: Iterable[int]) -> set[int]:
 
 def clear(db: Database) -> None:
     for table in ("members", "points", "lists"):
-        db.table(table).delete_where()
+        db.execute(f"DELETE FROM {table}")

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 
-from sqlite_utils import Database
-
 from retriever.extraction.features import PhotoFeatures
 from retriever.imaging.framing import Framing
 from retriever.store import previews
-from retriever.store.database import EACH, id_list
+from retriever.store.database import EACH, Database, id_list
 from retriever.store.files import full_path
 from retriever.store.records import framing_key
 

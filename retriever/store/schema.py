@@ -1,12 +1,11 @@
 """The tables, as the migrations that make them. A released migration never changes."""
 
+import sqlite3
+
 from sqlite_utils import Database, Migrations
 
+from retriever.store.database import APPLICATION_ID
 from retriever.store.format_2 import migrate
-
-APPLICATION_ID = 0x52545256  # "RTRV"
-FORMAT = 2
-PAGE_SIZE = 16384  # A network's vector is 3 KB, and would leave a quarter of a 4 KB page empty.
 
 migrations = Migrations("retriever")
 
@@ -91,4 +90,8 @@ def format_1(db: Database) -> None:
 
 @migrations()
 def format_2(db: Database) -> None:
-    migrate(db)
+    migrate(db.conn)
+
+
+def bring_up_to_date(connection: sqlite3.Connection) -> None:
+    migrations.apply(Database(connection, execute_plugins=False, recursive_triggers=False))

@@ -1,6 +1,6 @@
 """Small pictures of the references, in an index that was exported for someone else."""
 
-from sqlite_utils import Database
+from retriever.store.database import Database
 
 
 def save(db: Database, picture: int, jpeg: bytes) -> None:

@@ -1,6 +1,6 @@
 """A mark for each saved change of labels that no publication has taken up yet."""
 
-from sqlite_utils import Database
+from retriever.store.database import Database
 
 
 def mark(db: Database) -> None:

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlite_utils import Database
 
 from retriever.arrays import Array
 from retriever.extraction.features import PhotoFeatures
 from retriever.imaging.framing import Framing
 from retriever.imaging.resolution import OneResolution
 from retriever.store import previews
-from retriever.store.database import EACH, Damage, box_text, id_list
+from retriever.store.database import EACH, Damage, Database, box_text, id_list
 from retriever.store.files import full_path
 from retriever.store.records import framing_key
 
@@ -86,10 +85,10 @@ def save_photo(
     db: Database, file: int, photo: PhotoFeatures, framing: Framing, ids: Mapping[str, int]
 ) -> None:
     """With those of its pictures that can be references. `ids` are the definitions'."""
-    db.conn.execute("UPDATE files SET hash = ? WHERE id = ?", (photo.hash, file))
+    db.execute("UPDATE files SET hash = ? WHERE id = ?", (photo.hash, file))
     key, white = (photo.hash, framing_key(framing)), None if photo.peak is None else framing.white
     seen = (*photo.size, photo.fingerprint, photo.looks_like_tray, photo.peak, white, photo.dpi)
-    made = db.conn.execute(
+    made = db.execute(
         f"INSERT OR IGNORE INTO photos VALUES (NULL, {'?, ' * 10}NULL)",
         (*key, *seen, str(photo.taken or "")),
     )
@@ -98,11 +97,11 @@ def save_photo(
     for one in (one for one in photo.pictures if not one.flaw):
         number, box = one.place
         row = (owner, number, box_text(box), one.ground, _blob(one.conditions))
-        made = db.conn.execute("INSERT OR IGNORE INTO pictures VALUES (NULL, ?, ?, ?, ?, ?)", row)
+        made = db.execute("INSERT OR IGNORE INTO pictures VALUES (NULL, ?, ?, ?, ?, ?)", row)
         picture = _id_of(
             db, made, "SELECT id FROM pictures WHERE photo = ? AND number = ?", row[:2]
         )
-        db.conn.executemany(
+        db.executemany(
             "INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)",
             [(picture, ids[k], _blob(v)) for k, v in one.vectors.items()],
         )

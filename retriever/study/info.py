@@ -6,9 +6,8 @@ from retriever.results import Info
 from retriever.search.lists import list_count
 from retriever.search.metric import Metric
 from retriever.store import corrections, documents, files, references, vectors
-from retriever.store.database import Database, Store
+from retriever.store.database import FORMAT, Database, Store
 from retriever.store.records import Settings, State
-from retriever.store.schema import FORMAT
 
 
 def pending(db: Database) -> int:
