@@ -92,7 +92,8 @@ def test_every_flag_in_the_docs_examples_exists():
 
 def test_every_descriptor_classifier_table_and_python_name_is_documented(index):
     with Store(index.path).reading() as db:
-        tables = [name for name in db.table_names() if not name.startswith(("_", "sqlite_"))]
+        names = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        tables = [name for (name,) in names if not name.startswith(("_", "sqlite_"))]
     for page, names in {
         "docs/descriptors.md": [one.name for one in listing() if one.package == "retriever-cbir"],
         "docs/methods.md": NAMES,
