@@ -18,7 +18,7 @@ DOMINANT_SHARE = 2 / 3
 # A class's own record is weighed against this many imagined mistakes and successes on the curve.
 IMAGINED = 2.0
 # A light penalty, which only keeps the slope finite.
-CURVE_C = 50.0
+CURVE_C, NEWTON_STEPS = 50.0, 25
 GROWTHS = (1, 2, 4, 8)
 
 
@@ -191,16 +191,28 @@ def _curve(tested: Predictions) -> tuple[float, float]:
     Three imagined predictions keep the curve sane where few are wrong: a tie is right half the
     time, and a usual lead is not certain.
     """
-    from sklearn.linear_model import LogisticRegression
-
     usual = float(np.median(tested.lead)) if tested.lead.any() else 1.0
-    inputs = np.append(tested.lead / max(usual, 1e-6), [0, 0, 1, 1])[:, None]
+    inputs = np.append(tested.lead / max(usual, 1e-6), [0, 0, 1, 1])
     right = np.append(tested.truth == tested.predicted, [True, False, True, False])
     weights = np.append(tested.evidence, [1, 1, 0.5, 0.5])
-    model = LogisticRegression(C=CURVE_C, solver="newton-cholesky").fit(inputs, right, weights)
-    if model.coef_[0, 0] < 0:  # The lead tells nothing, so every prediction gets the overall rate.
+    slope, intercept = logistic(inputs, right, weights)
+    if slope < 0:  # The lead tells nothing, so every prediction gets the overall rate.
         return 0.0, math.log(weights[right].sum() / weights[~right].sum())
-    return float(model.coef_[0, 0] / max(usual, 1e-6)), float(model.intercept_[0])
+    return slope / max(usual, 1e-6), intercept
+
+
+def logistic(inputs: Array, right: Mask, weights: Array) -> tuple[float, float]:
+    """The slope and intercept, by Newton's method.
+
+    Importing scikit-learn for this would double the time that a label takes in a small reference.
+    """
+    terms, penalty = np.column_stack([inputs, np.ones(len(inputs))]), np.diag([1 / CURVE_C, 0])
+    line = np.zeros(2)
+    for _ in range(NEWTON_STEPS):
+        chances = _sigmoid(terms @ line)
+        curvature = (terms.T * weights * chances * (1 - chances)) @ terms + penalty
+        line += np.linalg.solve(curvature, terms.T @ (weights * (right - chances)) - penalty @ line)
+    return float(line[0]), float(line[1])
 
 
 def _offsets(tested: Predictions, expected: Array, classes: int) -> tuple[Array, Array]:
