@@ -75,9 +75,14 @@ def is_known(low: float, high: float) -> bool:
 
 
 def estimate(share: float, low: float, high: float) -> str:
-    """`4.2% (1.7 to 9.0)`, the share alone if it is exact, or `not known yet`."""
+    """The share alone if it is exact, and only a bound if little is known.
+
+    >>> estimate(0.042, 0.017, 0.09), estimate(0.1, 0.058, 1), estimate(0.1, 0, 1)
+    ('4.2% (1.7 to 9.0)', 'at least 5.8%', 'not known yet')
+    """
     if not is_known(low, high):
-        return "not known yet"
+        bound = f"at least {low:.1%}" if low >= 1 - high else f"at most {high:.1%}"
+        return bound if high - low < 0.99 else "not known yet"
     return f"{share:.1%}" + (f" ({100 * low:.1f} to {100 * high:.1f})" if low < high else "")
 
 
