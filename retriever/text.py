@@ -81,7 +81,7 @@ def estimate(share: float, low: float, high: float) -> str:
     ('4.2% (1.7 to 9.0)', 'at least 5.8%', 'not known yet')
     """
     if not is_known(low, high):
-        bound = f"at least {low:.1%}" if low >= 1 - high else f"at most {high:.1%}"
+        bound = f"at least {low:.1%}" if low >= 0.001 else f"at most {high:.1%}"
         return bound if high - low < 0.99 else "not known yet"
     return f"{share:.1%}" + (f" ({100 * low:.1f} to {100 * high:.1f})" if low < high else "")
 
