@@ -155,7 +155,7 @@ def _whole(source: Source, framing: Framing, crop: Box | None, sharp: bool) -> F
         )
         close = replace(close, photo=picture.rgb)
         whole, box = (close, window) if close.picture.has_object else (whole, box)
-    views = {whole_box: picture} | ({box: whole.picture} if box != whole_box else {})
+    views = {box: whole.picture, whole_box: picture}
 
     def several() -> bool:
         return any(

@@ -109,14 +109,13 @@ def _spell_out_side(db: Database, *documents: Any) -> None:
     """Format 1's `mobilenet` had no parameters, and saw an object in 192 pixels."""
     old, new = (f'"name": "mobilenet", "parameters": {side}' for side in ("{}", '{"side": 192}'))
     for document in filter(None, documents):
-        for spec in document["descriptors"]:
-            if spec["name"] == "mobilenet" and not spec["loose"]:
-                spec["parameters"] = [["side", "192"]]
-                db.execute(
-                    "UPDATE definitions SET definition = replace(definition, ?, ?)", [old, new]
-                )
-                if "definitions" in document:
-                    document["definitions"] = [d.replace(old, new) for d in document["definitions"]]
+        specs = [s for s in document["descriptors"] if s["name"] == "mobilenet" and not s["loose"]]
+        if not specs:
+            continue
+        specs[0]["parameters"] = [["side", "192"]]
+        db.execute("UPDATE definitions SET definition = replace(definition, ?, ?)", [old, new])
+        if "definitions" in document:
+            document["definitions"] = [one.replace(old, new) for one in document["definitions"]]
 
 
 def _note_scales(db: Database, framing: dict[str, Any]) -> None:

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from retriever.imaging.geometry import blurred
+
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 Points = NDArray[np.int32]
@@ -27,7 +29,7 @@ def shrink(mask: Mask, radius: int) -> Mask:
 
 
 def blur(image: NDArray[Any], sigma: float) -> Floats:
-    return np.asarray(cv2.GaussianBlur(image.astype(np.float32, copy=False), (0, 0), sigma))
+    return blurred(image.astype(np.float32, copy=False), sigma)
 
 
 def depth(mask: Mask) -> Floats:
