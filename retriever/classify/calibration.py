@@ -204,7 +204,7 @@ def _curve(tested: Predictions) -> tuple[float, float]:
 def logistic(inputs: Array, right: Mask, weights: Array) -> tuple[float, float]:
     """The slope and intercept, by Newton's method.
 
-    Importing scikit-learn for this would double the time that a label takes in a small reference.
+    Importing scikit-learn for this would add most of a second to each label in a small reference.
     """
     terms, penalty = np.column_stack([inputs, np.ones(len(inputs))]), np.diag([1 / CURVE_C, 0])
     line = np.zeros(2)

@@ -169,7 +169,7 @@ def _leading_span(products: Array, count: int) -> Array:
     """
     span = np.random.RandomState(0).normal(size=(len(products), count)).astype(products.dtype)
     for _ in range(POWER_ROUNDS):
-        # QR by way of Cholesky is five times as quick. The shift allows for too low a rank.
+        # QR by way of Cholesky is quicker than NumPy's. The shift allows for too low a rank.
         wide = (products @ span).astype(np.float64)
         gram = wide.T @ wide
         gram += (1e-14 * gram.trace() + 1e-30) * np.eye(count)
